@@ -1,0 +1,52 @@
+"""The one way in which twigcut compiles a kernel."""
+
+import functools
+import logging
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import event
+from numpy.typing import NDArray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+#: Index arrays with ``at(i)`` in a hot loop: an unsigned index skips the test for wrap-around.
+at = cast(Callable[[Any], int], np.uint64)
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, release the GIL, and cache on disk where a folder is writable.
+
+    The cache misses edits to other files, so a kernel calls helpers of its own file only.
+    """
+    compile_ = functools.partial(numba.njit, nogil=True, error_model="numpy")
+    try:
+        return cast(Function, compile_(cache=True)(function))
+    except RuntimeError:  # no writable cache folder
+        return cast(Function, compile_()(function))
+
+
+def frozen(array: NDArray[Any], dtype: Any = None) -> NDArray[Any]:
+    """A C-ordered, read-only view or copy, so that a kernel compiles once for all its inputs."""
+    view = np.ascontiguousarray(array, dtype).view()
+    view.flags.writeable = False
+    return view
+
+
+@functools.cache
+def _announce_compiling() -> None:
+    logging.getLogger("twigcut").info("Compiling for this machine; later runs start at once.")
+
+
+class _CompileListener(event.Listener):
+    def on_start(self, event: Any) -> None:
+        if event.data["dispatcher"].py_func.__module__.startswith("twigcut."):
+            _announce_compiling()
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileListener())
