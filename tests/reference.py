@@ -3,8 +3,9 @@
 import itertools
 
 import numpy as np
+from scipy.optimize import LinearConstraint, minimize
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import maximum_flow
+from scipy.sparse.csgraph import dijkstra, maximum_flow
 
 
 def all_masks(n):
@@ -62,3 +63,41 @@ def least_energy_by_scipy(unary, arcs, seeds):
     tails, heads, capacities = np.array(arcs).astype(np.int32).T
     network = coo_array((capacities, (tails, heads)), shape=(n + 2, n + 2)).tocsr()
     return maximum_flow(network, n, n + 1).flow_value + np.minimum(unary, 0).sum()
+
+
+def energy_of(mask, unary, arcs):
+    return cut_energies(np.reshape(mask, (1, -1)) > 0, unary, arcs)[0]
+
+
+def set_loss(truth, masks, sets, weights, counted):
+    """Σ a |count − true count| for each of the flat `masks`, not normalised."""
+    members = np.array([np.ravel(each) & np.ravel(counted) for each in sets]).astype(int)
+    return np.abs((masks.astype(int) - np.ravel(truth)) @ members.T) @ np.asarray(weights, float)
+
+
+def shortest_paths(lengths, offsets, sources):
+    arcs = grid_arcs(sources.shape, offsets, lengths)
+    tails, heads, weights = np.array(arcs).T
+    graph = coo_array(
+        (weights + 1e-12, (tails.astype(int), heads.astype(int))), (sources.size,) * 2
+    )
+    return dijkstra(graph, indices=np.flatnonzero(sources), min_only=True).reshape(sources.shape)
+
+
+def svm_optimum(directions, losses, regularizer, lower_bounds):
+    """The full quadratic program, by SciPy's SLSQP. Both lists have an array for each example."""
+    n, size = len(losses), len(lower_bounds)
+    rows = np.vstack(
+        [np.hstack([d, np.tile(np.eye(n)[i], (len(d), 1))]) for i, d in enumerate(directions)]
+    )
+    found = minimize(
+        lambda x: regularizer / 2 * x[:size] @ x[:size] + x[size:].mean(),
+        np.append(np.zeros(size), np.ones(n)),
+        jac=lambda x: np.append(regularizer * x[:size], np.full(n, 1 / n)),
+        bounds=[(low, None) for low in lower_bounds] + [(None, None)] * n,
+        constraints=LinearConstraint(rows, np.concatenate(losses)),
+        method="SLSQP",
+        options={"ftol": 1e-13, "maxiter": 1000},
+    )
+    assert found.success
+    return found.x[:size], found.fun

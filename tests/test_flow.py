@@ -94,7 +94,7 @@ def test_large_cuts_match_scipy_and_a_fresh_solve_through_changes(shape, offsets
         "extra_unary": rng.integers(-500, 500, n_extra),
     }
     changes = [
-        lambda: {},
+        dict,
         lambda: {"seeds": random_seeds(rng, shape, 0.01)},
         lambda: {"weights": costs["weights"] * 5},
         lambda: {"unary": 3 - costs["unary"]},

@@ -1,5 +1,8 @@
 """The exceptions that twigcut raises. Each message is one line: the cause, then the fix."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class TwigcutError(Exception):
     """Base of every error that twigcut raises on purpose."""
@@ -15,3 +18,14 @@ class NotSubmodularError(InputError):
 
 class FileError(TwigcutError):
     """A file that cannot be read, understood or written."""
+
+
+@contextmanager
+def naming(name: object) -> Iterator[None]:
+    """Say which of many inputs an `InputError` is about."""
+    try:
+        yield
+    except InputError as error:
+        if not name:
+            raise
+        raise type(error)(f"{name}: {error}") from None

@@ -48,6 +48,8 @@ class Graph:
         Further edges between any nodes. Pixels are numbered in C order, then the extra nodes.
     extra_nodes
         How many nodes there are beside the grid.
+    keep_flow
+        Without, each solve starts afresh. That is faster when most costs change every time.
 
     Examples
     --------
@@ -65,13 +67,14 @@ class Graph:
         *,
         edges: ArrayLike | None = None,
         extra_nodes: int = 0,
+        keep_flow: bool = True,
     ) -> None:
         self.shape, self.offsets = inputs.grid(shape, offsets, extra_nodes)
         self.extra_nodes = extra_nodes
         listed = inputs.edges(edges, math.prod(self.shape) + extra_nodes)
         self._layout = lay_out(self.shape, self.offsets, listed, extra_nodes)
         self._flow: Flow | None = None
-        self._keep_flow = True
+        self._keep_flow = keep_flow
 
     def solve(
         self,
@@ -166,9 +169,7 @@ def min_cut(
     (array([[ True,  True,  True, False]]), -7.0)
     """
     costs = as_floats(unary, "unary")
-    graph = Graph(costs.shape, offsets)
-    graph._keep_flow = False
-    return graph.solve(costs, weights, seeds)
+    return Graph(costs.shape, offsets, keep_flow=False).solve(costs, weights, seeds)
 
 
 def min_cut_edges(
@@ -194,6 +195,5 @@ def min_cut_edges(
     array([ True,  True, False])
     """
     costs = as_floats(unary, "unary")
-    graph = Graph(costs.shape, offsets=(), edges=edges)
-    graph._keep_flow = False
+    graph = Graph(costs.shape, offsets=(), edges=edges, keep_flow=False)
     return graph.solve(costs, seeds=seeds, edge_weights=weights)

@@ -75,7 +75,7 @@ def seeds(marks: ArrayLike | None, shape: Shape, n_extra: int) -> Ints:
 
 def weights(values: ArrayLike | None, shape: Shape, name: str) -> tuple[Floats, float]:
     """Weights shaped ``(1, *shape)``, or ``(2, *shape)`` if directed; and the largest of them."""
-    if values is None and math.prod(shape):
+    if values is None and all(shape):
         raise InputError(f"the graph needs {name}; pass an array of shape {shape} or one number")
     given = as_floats(0 if values is None else values, name)
     directed = given.ndim == len(shape) + 1 and len(given) == 2

@@ -56,8 +56,8 @@ def _row_spans(shape: Shape, offsets: Offsets) -> Ints:
     spans = np.zeros((*shape[:-1], len(offsets), 2), np.int32)
     for k, offset in enumerate(offsets):
         (*leading, columns), _ = edge_ends(shape, offset)
-        starts = row_starts[(*leading, np.newaxis)]
-        spans[(*leading, k)] = starts + np.array([columns.start, columns.stop])
+        starts = row_starts[tuple(leading)][..., np.newaxis]
+        spans[..., k, :][tuple(leading)] = starts + np.array([columns.start, columns.stop])
     return spans.reshape(rows, len(offsets), 2)
 
 

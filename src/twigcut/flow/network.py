@@ -73,7 +73,7 @@ def cut(
 
     residual = np.zeros(layout.n_arcs, precision.dtype)
     n_edges = weights.grid_forward.size + weights.listed_forward.size
-    units = np.zeros(n_edges if keep_flow else 0, precision.dtype)
+    units: Ints = np.zeros(n_edges if keep_flow else 0, precision.dtype)
     old_units, carry = units, 0.0
     if (
         start is not None
@@ -130,7 +130,7 @@ def _load_edges(
         backward = int(min(here, ceiling) * scale + 0.5)
         if len(capacity):
             capacity[at(edge)] = forward
-        if carry:
+        if carry and old_flow[at(edge)]:
             flow = int(max(min(old_flow[at(edge)] * carry, 2.0**62), -(2.0**62)))
             flow = max(min(flow, forward), -backward)
             forward -= flow
@@ -193,7 +193,11 @@ def price_edges(layout: Layout, weights: Weights, mask: Mask) -> tuple[float, in
     for row in range(len(spans)):
         for k in range(len(steps) // 2):
             step = steps[2 * k]
-            for u in range(spans[row, k, 0], spans[row, k, 1]):
+            start, stop = spans[row, k, 0], spans[row, k, 1]
+            n_cut = 0
+            for u in range(start, stop):  # vectorised, and most rows have none
+                n_cut += mask[at(u)] != mask[at(u + step)]
+            for u in range(start, stop if n_cut else start):
                 if mask[at(u)] != mask[at(u + step)]:
                     weight = grid_forward[k, u] if mask[u] else grid_backward[k, u]
                     paid += weight

@@ -1,0 +1,37 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+# The research data sets that docs/results.md names.
+DATA ?= ../shared/data
+
+.PHONY: demo test lint benchmark experiments models
+
+demo: $(VENV)/.core
+	$(BIN)/twigcut demo
+
+test: $(VENV)/.dev
+	$(BIN)/pytest $(PYTEST_ARGS)
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: $(VENV)/.bench
+	$(BIN)/python -m benchmarks $(DATA) $(ONLY)
+
+experiments: $(VENV)/.bench
+	$(BIN)/python -m experiments $(DATA) $(ONLY)
+
+models: $(VENV)/.core
+	$(BIN)/python -m experiments.bundle $(DATA)
+
+$(VENV)/.core: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: $(VENV)/.core
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@

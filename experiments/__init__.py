@@ -1,0 +1,1 @@
+"""Accuracy: the papers' tables, and ours. `make experiments` runs them all."""

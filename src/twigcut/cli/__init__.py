@@ -1,0 +1,40 @@
+"""The command line. Commands import what they need when they run, so that `--help` is quick."""
+
+import logging
+import sys
+
+import typer
+
+from ..errors import TwigcutError
+from . import demo, evaluate, score, segment, train
+from .terminal import say
+
+app = typer.Typer(
+    help="Cut objects out of images from a few scribbles, thin parts included.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (demo.demo, segment.segment, train.train, evaluate.evaluate, score.score):
+    app.command()(command)
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+def main() -> None:
+    logger = logging.getLogger("twigcut")
+    logger.handlers = [_Notices()]
+    logger.setLevel(logging.INFO)
+    try:
+        app(prog_name="twigcut")
+    except TwigcutError as error:
+        say(f"Error: {error}")
+        sys.exit(1)
+    except MemoryError:
+        say("Error: there is not enough memory; use smaller images, or fewer --workers")
+        sys.exit(1)

@@ -1,0 +1,42 @@
+"""`twigcut demo`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from .terminal import printable
+
+NEXT_STEPS = """\
+Cut out a photographer and his tripod from a few strokes. Look at {overlay}
+
+Now a photo of your own. On a blank layer of the same size, paint red strokes on the object and
+blue ones on the background, and save that layer as strokes.png. Then:
+
+    twigcut segment photo.jpg --seeds strokes.png --background blue -o mask.png --overlay look.png
+
+To learn your kind of image, put a few in a folder with images/, masks/ and seeds/, and run:
+
+    twigcut train FOLDER -o model.json"""
+
+
+def demo(
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="FOLDER", help="Where the files go.")
+    ] = Path("twigcut-demo"),
+) -> None:
+    """Segment a sample photo, and say what to try next."""
+    from PIL import Image
+
+    from .. import batch, sample
+    from ..io.output import write_picture
+    from ..io.seeds import write_seeds
+    from ..model import load_model
+
+    photo, seeds, mask, overlay = (
+        output / f"camera{part}.png" for part in ("", "-seeds", "-mask", "-overlay")
+    )
+    write_picture(photo, Image.fromarray(sample.image()))
+    write_seeds(seeds, sample.seeds())
+    batch.plan(photo, seeds, None, mask, overlay)[0].run(load_model())
+    print(NEXT_STEPS.format(overlay=printable(overlay)))

@@ -1,0 +1,39 @@
+"""`twigcut score`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from . import options
+from .terminal import counter, print_report
+
+
+def score(
+    truth: Annotated[Path, Argument(metavar="TRUTH", help="A mask, or a folder of masks.")],
+    prediction: Annotated[
+        Path, Argument(metavar="PREDICTION", help="The same, from any tool; matched by name.")
+    ],
+    as_json: options.Json = False,
+    as_csv: options.Csv = False,
+    draw: Annotated[
+        Path | None,
+        Option(metavar="PATH", help="Draw where the loss arises, to this file or folder."),
+    ] = None,
+    loss: Annotated[str, Option(metavar="NAME", help="The loss to draw.")] = "skeleton",
+    background: Annotated[
+        str | None, Option(metavar="MARK", help="The truth's background, if not black or 0.")
+    ] = None,
+    prediction_background: Annotated[
+        str | None, Option(metavar="MARK", help="The prediction's, if it differs from the truth's.")
+    ] = None,
+    workers: options.Workers = None,
+) -> None:
+    """Compare masks with their truth: every loss, IoU, Dice, clDice and more."""
+    from ..evaluation.files import plan, score_all
+    from ..losses import resolve
+
+    pairs = plan(truth, prediction, background, prediction_background or background, draw)
+    with counter("Scoring", len(pairs)) as advance:
+        report = score_all(pairs, resolve(loss), workers, advance)
+    print_report(report, as_json, as_csv)

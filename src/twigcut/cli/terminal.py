@@ -1,0 +1,65 @@
+"""What the commands print. Results go to standard output, everything else to standard error."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+    from ..evaluation.report import Report
+
+HEADLINE_MEASURES = ("iou", "cldice", "boundary_iou", "hamming", "skeleton")
+
+
+def printable(text: object) -> str:
+    """On one line, with no character that a terminal would act on."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def progress_bar() -> "Progress":
+    """A bar whose task has a field `note`. It is drawn on a terminal only."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TimeElapsedColumn
+
+    console = Console(stderr=True)
+    columns = "{task.description}", BarColumn(), "{task.fields[note]}", TimeElapsedColumn()
+    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+
+
+@contextmanager
+def counter(label: str, total: int) -> Iterator[Callable[[], None]]:
+    """Yields a function to call for each finished item."""
+    with progress_bar() as bar:
+        task = bar.add_task(label, total=total, note=f"0 of {total}")
+        done = iter(range(1, total + 1))
+        yield lambda: bar.update(task, advance=1, note=f"{next(done)} of {total}")
+
+
+def print_report(report: "Report", as_json: bool, as_csv: bool) -> None:
+    if as_json or as_csv:
+        print(report.to_json() if as_json else report.to_csv().rstrip("\n"))
+        return
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    console, n_rows = Console(), len(report.rows)
+    if n_rows > 1:
+        images = Table("image", *HEADLINE_MEASURES, box=box.SIMPLE_HEAD)
+        images.columns[0].overflow = "fold"
+        for name, scores in report.rows:
+            images.add_row(Text(printable(name)), *(f"{scores[m]:.4f}" for m in HEADLINE_MEASURES))
+        console.print(images)
+    means = Table(
+        "measure", f"mean of {n_rows}" if n_rows > 1 else "value", "best", box=box.SIMPLE_HEAD
+    )
+    for name, value in report.mean.items():
+        means.add_row(name, f"{value:.4f}", "1" if name.endswith(("iou", "dice")) else "0")
+    console.print(means)

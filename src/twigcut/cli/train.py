@@ -1,0 +1,74 @@
+"""`twigcut train`"""
+
+import warnings
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from . import options
+from .terminal import progress_bar, say
+
+INTERRUPTED = 130  # as shells report Ctrl-C
+
+
+def train(
+    dataset: options.Dataset,
+    output: Annotated[Path, Option("--output", "-o", metavar="MODEL.json", help="The model file.")],
+    loss: Annotated[
+        str,
+        Option(
+            metavar="NAME",
+            help="skeleton, skeleton_published, hamming, weighted_hamming, class_averaged, "
+            "jaccard, area or row_column; or a mix such as 0.7*skeleton+0.3*area.",
+        ),
+    ] = "skeleton",
+    model: Annotated[
+        str, Option(metavar="NAME|FILE", help="The model whose cues are used.")
+    ] = "default",
+    regularizer: Annotated[
+        float | None, Option(metavar="NUMBER", help="[default: chosen by cross-validation]")
+    ] = None,
+    background: options.Background = None,
+    workers: options.Workers = None,
+    cluster: options.Cluster = None,
+) -> None:
+    """Learn a model from images with masks and seeds.
+
+    Ctrl-C saves the best model so far. After that or a crash, the same command goes on from where
+    it stopped.
+    """
+    from .. import training
+    from ..io.dataset import read_dataset
+    from ..io.output import require_distinct, require_writable
+
+    examples = read_dataset(dataset, background)
+    require_distinct([output], [path for entry in examples.entries for path in entry.files])
+    require_writable(output)
+    checkpoint = output.with_name(f"{output.name}.checkpoint")
+    with progress_bar() as bar, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "training was interrupted")
+        task = bar.add_task("Starting", total=1.0001, note="")  # never full, so its clock runs on
+
+        def show(progress: training.Progress) -> None:
+            note = "" if progress.gap is None else f"duality gap {progress.gap:.1%}"
+            bar.update(task, description=progress.stage, completed=progress.done, note=note)
+            if bar.disable and progress.done == 1:  # a log gets a line for each stage
+                say(f"{progress.stage}: {note or 'done'}")
+
+        trained = training.train(
+            examples,
+            loss,
+            model=model,
+            regularizer=regularizer,
+            workers=workers,
+            cluster=cluster,
+            checkpoint=checkpoint,
+            progress=show,
+        )
+    trained.save(output)
+    if trained.training["interrupted"]:
+        say(f"Interrupted: {output} holds the best model so far. Run this again to go on.")
+        raise Exit(INTERRUPTED)
+    checkpoint.unlink()
+    say(f"Wrote {output}; the regulariser was {trained.training['regularizer']:g}.")

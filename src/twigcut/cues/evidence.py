@@ -1,0 +1,48 @@
+"""The half of every cue that depends on the hints."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit
+
+from ..arrays import Floats, Mask
+from . import mixture
+from .picture import Picture
+
+
+class Evidence:
+    """What the seeds of one label, against all other seeds, say about each pixel of a picture."""
+
+    def __init__(self, picture: Picture, inside: Mask, outside: Mask) -> None:
+        self.picture, self.inside, self.outside = picture, inside, outside
+
+    @cached_property
+    def rgb_odds(self) -> Floats:
+        return colour_odds(self.picture.rgb, self.inside, self.outside)
+
+    @cached_property
+    def luv_odds(self) -> Floats:
+        return colour_odds(self.picture.luv, self.inside, self.outside)
+
+    @cached_property
+    def distances(self) -> list[tuple[Floats, Floats]]:
+        """To the label's seeds and to the others: in space, Luv, RGB and the posterior."""
+        picture = self.picture
+        posterior = picture.terrain(picture.steps(expit(self.rgb_odds)[np.newaxis]))
+        return [
+            (terrain.distance_from(self.inside), terrain.distance_from(self.outside))
+            for terrain in (
+                picture.flat_terrain,
+                picture.luv_terrain,
+                picture.rgb_terrain,
+                posterior,
+            )
+        ]
+
+
+def colour_odds(colours: Floats, inside: Mask, outside: Mask) -> Floats:
+    """The log odds that each colour comes from `inside` and not from `outside`."""
+    here, there = (
+        mixture.likelihood(mixture.fit(colours[:, side]), colours) for side in (inside, outside)
+    )
+    return np.log(here / there)

@@ -1,0 +1,36 @@
+"""Pictures to look at."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image
+
+from .arrays import Floats, Ints, Mask
+from .cues import Picture
+from .hints import BACKGROUND, OBJECT
+
+_HEAT = np.array([[70, 90, 200], [190, 60, 170], [255, 90, 40], [255, 255, 120]])
+
+
+def overlay(image: ArrayLike, mask: Mask, seeds: Ints | None = None) -> Image.Image:
+    """The object tinted yellow on a dimmed background, under the seeds.
+
+    There is no outline, which would hide the thin parts.
+    """
+    rgb = np.moveaxis(Picture(image).rgb, 0, -1) * 255
+    tinted = 0.55 * rgb + np.array([115, 100, 0], np.float32)
+    canvas = np.where(mask[..., np.newaxis], tinted, 0.45 * rgb + np.array([0, 5, 25], np.float32))
+    if seeds is not None:
+        canvas[seeds == BACKGROUND] = 40, 110, 255
+        canvas[seeds >= OBJECT] = 255, 30, 30
+    return Image.fromarray(canvas.astype(np.uint8))
+
+
+def blame_map(truth: Mask, blame: Floats) -> Image.Image:
+    """The truth in grey. Wrong pixels go from blue to yellow, which costs 100 times as much."""
+    canvas = np.where(truth[..., np.newaxis], np.full(3, 75, np.uint8), np.uint8(15))
+    wrong = blame > 0
+    if wrong.any():
+        heat = 1 + np.log10(blame[wrong] / np.quantile(blame[wrong], 0.999)) / 2
+        stops = np.linspace(0, 1, len(_HEAT))
+        canvas[wrong] = np.column_stack([np.interp(heat, stops, channel) for channel in _HEAT.T])
+    return Image.fromarray(canvas)

@@ -1,0 +1,1 @@
+"""Score masks against their truth, and models on data sets."""

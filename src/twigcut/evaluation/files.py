@@ -1,0 +1,73 @@
+"""Score mask files against truth files."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from .. import drawing
+from ..errors import naming
+from ..io import folders, output
+from ..io.masks import read_mask_pair, require_dark_background
+from ..losses import Loss
+from ..losses.truth import Truth
+from ..parallel import executor
+from .measures import score
+from .report import Report
+
+
+@dataclass(frozen=True)
+class Pair:
+    name: str
+    files: tuple[Path, Path]  # the truth and the prediction
+    backgrounds: tuple[str | None, str | None]
+    drawing: Path | None
+
+
+def plan(
+    truth: Path,
+    prediction: Path,
+    truth_background: str | None,
+    prediction_background: str | None,
+    drawings: Path | None,
+) -> list[Pair]:
+    """Match two files or two folders. Every truth needs a prediction."""
+    backgrounds = truth_background, prediction_background
+    if truth.is_dir() or prediction.is_dir():
+        truths = folders.list_images(truth, filter(None, [prediction, drawings]))
+        predictions = folders.match(truths, prediction, filter(None, [truth, drawings]))
+        folders.require_all(truths, predictions, prediction)
+        pairs = [
+            Pair(
+                name, (path, predictions[name]), backgrounds, drawings and drawings / f"{name}.png"
+            )
+            for name, path in truths.items()
+        ]
+    else:
+        pairs = [Pair(prediction.stem, (truth, prediction), backgrounds, drawings)]
+    if truth_background is None:
+        require_dark_background([pair.files[0] for pair in pairs])
+    outputs = [pair.drawing for pair in pairs if pair.drawing]
+    output.require_distinct(outputs, [path for pair in pairs for path in pair.files])
+    return pairs
+
+
+def score_all(
+    pairs: Sequence[Pair], drawn_loss: Loss, workers: int | None, progress: Callable[[], None]
+) -> Report:
+    rows = []
+    with executor(workers) as pool:
+        for pair, scores in zip(pairs, pool.map(_score_pair, pairs, drawn_loss), strict=True):
+            rows.append((pair.name, scores))
+            progress()
+    return Report(tuple(rows))
+
+
+def _score_pair(pair: Pair, drawn_loss: Loss) -> dict[str, float]:
+    truth, prediction = read_mask_pair(pair.files, pair.backgrounds)
+    with naming(pair.files[1]):
+        scores = score(truth, prediction)
+    if pair.drawing:
+        known, labels = Truth.of(truth).against(prediction)
+        blame = drawn_loss.bind(known).blame(labels)
+        output.write_picture(pair.drawing, drawing.blame_map(truth > 0, blame))
+    return scores

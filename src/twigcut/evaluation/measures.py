@@ -1,0 +1,108 @@
+"""Every measure of one prediction against its truth."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage
+
+from .. import losses
+from ..arrays import Mask
+from ..hints import Hints
+from ..losses.truth import Truth
+from ..thinning import skeleton_of
+
+BOUNDARY_WIDTH = 0.02  # of the image's diagonal, as in Cheng et al. (2021)
+
+
+def score(
+    truth: ArrayLike,
+    prediction: ArrayLike,
+    *,
+    seeds: ArrayLike | None = None,
+    spacing: ArrayLike | None = None,
+) -> dict[str, float]:
+    """Agreements (1 is best), errors in topology and every named loss (0 is best).
+
+    Unknown pixels count in no measure, and pixels under `seeds` in no loss. With several objects
+    each measure is the mean over them. Two empty masks agree fully.
+
+    Examples
+    --------
+    >>> scores = score([[0, 1, 1, 0]], [[0, 1, 0, 0]])
+    >>> scores["iou"], scores["hamming"]
+    (0.5, 0.25)
+    """
+    known, labels = Truth.of(truth, spacing=spacing).against(prediction)
+    objects = [(known.labels == label, labels == label) for label in known.objects]
+    scores = {
+        name: float(np.mean([measure(true, found, known.counted) for true, found in objects]))
+        for name, measure in SHAPE_MEASURES.items()
+    }
+    seeded = Hints.of(labels.shape, seeds).seeds > 0
+    return scores | {
+        name: loss(known.labels, labels, ignore=seeded, spacing=spacing)
+        for name, loss in losses.NAMED.items()
+    }
+
+
+def _share(part: Mask, whole: Mask, if_empty: float) -> float:
+    size = np.count_nonzero(whole)
+    return float(np.count_nonzero(part & whole) / size) if size else if_empty
+
+
+def _iou(true: Mask, found: Mask, known: Mask) -> float:
+    return _share(true & found, (true | found) & known, 1.0)
+
+
+def _dice(true: Mask, found: Mask, known: Mask) -> float:
+    iou = _iou(true, found, known)
+    return 2 * iou / (1 + iou)
+
+
+def _cldice(true: Mask, found: Mask, known: Mask) -> float:
+    """The harmonic mean of how much of each skeleton the other mask holds (Shit et al., 2021)."""
+
+    def covered(mask: Mask, by: Mask) -> float:
+        skeleton = tuple(skeleton_of(mask).T)
+        return _share(by[skeleton], known[skeleton], _iou(true, found, known))
+
+    precision, recall = covered(found, true), covered(true, found)
+    return 2 * precision * recall / (precision + recall or 1)
+
+
+def _boundary_iou(true: Mask, found: Mask, known: Mask) -> float:
+    width = max(round(BOUNDARY_WIDTH * float(np.linalg.norm(true.shape))), 1)
+
+    def band(mask: Mask) -> Mask:
+        return np.asarray(mask & ~ndimage.minimum_filter(mask, 2 * width + 1, mode="constant"))
+
+    return _iou(band(true | (found & ~known)), band(found), known)
+
+
+def _count_components(mask: Mask) -> int:
+    return int(ndimage.label(mask, np.ones((3,) * mask.ndim))[1])
+
+
+def _count_holes(mask: Mask) -> int:
+    return int(ndimage.label(~np.pad(mask, 1))[1]) - 1
+
+
+def _error_in(count: Callable[[Mask], int]) -> Callable[[Mask, Mask, Mask], float]:
+    def error(true: Mask, found: Mask, known: Mask) -> float:
+        """Any count is right that lies between the truth's with and without its unknown band."""
+        low, high = sorted([count(true), count(true | ~known)])
+        actual = count(found)
+        return max(low - actual, actual - high, 0)
+
+    return error
+
+
+SHAPE_MEASURES: dict[str, Callable[[Mask, Mask, Mask], float]] = {
+    "iou": _iou,
+    "dice": _dice,
+    "cldice": _cldice,
+    "boundary_iou": _boundary_iou,
+    "component_error": _error_in(_count_components),
+    "hole_error": _error_in(_count_holes),
+}

@@ -1,0 +1,47 @@
+"""An image with its truth, as training and evaluation take it."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .arrays import Ints, Mask, as_naturals, as_numbers, require_shape
+
+UNKNOWN = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    image: ArrayLike
+    #: 0 for the background, 1 and up for objects, -1 where nobody knows. A mask will do.
+    truth: ArrayLike
+    #: 0 unmarked, 1 background, 2 and up objects.
+    seeds: ArrayLike | None = None
+    name: str = ""
+
+    @property
+    def fingerprint(self) -> str:
+        """A few characters that tell this image from others."""
+        return hashlib.sha256(np.ascontiguousarray(self.image).data).hexdigest()[:10]
+
+
+def as_truth(values: ArrayLike, name: str = "the truth") -> Ints:
+    """Labels with `UNKNOWN`, from those or from a mask of 0 and 255 with perhaps 128 unknown."""
+    array = as_numbers(values, name)
+    if array.dtype == bool:
+        return array.astype(np.int8)
+    unknown: Mask = array == UNKNOWN
+    labels = as_naturals(np.where(unknown, 0, array) if unknown.any() else array, name)
+    top = int(labels.max(initial=0))
+    if top in (128, 255) and ((labels == 0) | (labels == 128) | (labels == 255)).all():
+        labels, unknown, top = (labels == 255).view(np.uint8), unknown | (labels == 128), 1
+    truth = labels.astype(np.min_scalar_type(-top - 1))
+    truth[unknown] = UNKNOWN
+    return truth
+
+
+def with_seeds_obeyed(truth: Ints, seeds: Ints) -> Ints:
+    """Where a seed contradicts the truth, the seed wins."""
+    require_shape(truth, seeds.shape, "the truth", "the image")
+    return as_truth(np.where(seeds > 0, seeds.astype(np.int32) - 1, truth))

@@ -1,0 +1,5 @@
+"""Minimise an `Energy`."""
+
+from .binary import minimize
+
+__all__ = ["minimize"]

@@ -1,0 +1,94 @@
+"""The exact minimum of an energy with two labels, by minimum cuts.
+
+A reward ``−a |count − b|`` is the lesser of ``−a (count − b)`` and ``a (count − b)``. A switch
+that chooses between them is an extra node with an edge to each pixel of its set (Osokin and Kohli,
+2014, equation 16). Overlapping discs would need millions of such edges, so most switches and
+pixels are settled first. Turning a switch on only ever grows the object, and a larger object only
+ever turns switches on. So the cut with every open switch on holds the best object, the cut with
+all of them off lies within it, and a switch on which both agree is settled.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..arrays import Floats, Ints, Mask
+from ..energy import Energy, SetTerms
+from ..errors import InputError
+from ..flow import Graph
+
+#: Bounds are tightened until the open switches have at most this many edges per pixel.
+EDGES_PER_PIXEL = 0.5
+
+
+def minimize(energy: Energy) -> Ints:
+    """The labels with the least energy; of several, those with the smallest object."""
+    if len(energy.unary) != 2:
+        raise InputError(
+            f"there are {len(energy.unary)} labels and twigcut separates two; "
+            "mark one object and the background"
+        )
+    unary = np.subtract(energy.unary[1], energy.unary[0], dtype=float)
+    inner, outer = energy.seeds == 2, energy.seeds != 1
+    n_edges = np.inf
+    while True:
+        switches = [_Switches(terms, inner, outer) for terms in energy.rewards]
+        n_edges, n_before = sum(group.n_edges for group in switches), n_edges
+        if n_edges <= EDGES_PER_PIXEL * unary.size or n_edges > 0.7 * n_before:
+            break
+        outer = _cut(energy, _switched(unary, switches, True), inner, outer)
+        switches = [_Switches(terms, inner, outer) for terms in energy.rewards]
+        inner = _cut(energy, _switched(unary, switches, False), inner, outer)
+    return _cut(energy, _switched(unary, switches, False), inner, outer, switches).view(np.uint8)
+
+
+def _cut(
+    energy: Energy, unary: Floats, inner: Mask, outer: Mask, switches: Sequence["_Switches"] = ()
+) -> Mask:
+    """The best object that holds `inner` and lies within `outer`. Open `switches` become nodes."""
+    neighbours = energy.neighbours
+    on_grid, listed = neighbours.split(energy.weights)
+    edges, weights = [neighbours.edges], [np.stack([listed, listed])]
+    costs: list[float] = []
+    for group in switches:
+        # Off, a switch charges a for each pixel of the object. On, it is paid the same for each;
+        # that is a reward for all its free pixels, and 2a back for each one that is left out.
+        switch, pixel = group.terms.sets.members(group.open, group.free).T
+        node = unary.size + len(costs) + np.cumsum(group.open) - 1
+        edges.append(np.column_stack([node[switch], pixel]))
+        weights.append(np.outer([2, 0], group.terms.weight[switch]))
+        costs.extend(-2 * (group.terms.weight * group.highest)[group.open])
+    if not neighbours.n_edges and not costs:
+        return inner | (outer & (unary < 0))
+    graph = Graph(
+        neighbours.shape,
+        neighbours.offsets,
+        edges=np.concatenate(edges),
+        extra_nodes=len(costs),
+        keep_flow=False,
+    )
+    seeds = 2 * inner.view(np.uint8) + ~outer
+    return graph.solve(
+        unary, on_grid, seeds, edge_weights=np.hstack(weights), extra_unary=costs
+    ).mask
+
+
+class _Switches:
+    """What is known of a group's switches, given that the object lies between two masks."""
+
+    def __init__(self, terms: SetTerms, inner: Mask, outer: Mask) -> None:
+        self.terms = terms
+        self.free = outer & ~inner & terms.counted
+        lowest, self.highest = terms.surplus(inner), terms.surplus(outer)
+        self.on = lowest >= 0
+        self.open = ~self.on & (self.highest > 0) & (terms.weight > 0)
+        self.n_edges = float((self.highest - lowest)[self.open].sum())
+
+
+def _switched(unary: Floats, switches: list[_Switches], open_ones: bool) -> Floats:
+    """The unary with the rewards folded in, and every open switch set to `open_ones`."""
+    unary = unary.copy() if switches else unary
+    for group in switches:
+        signs = np.where(group.on | (group.open & open_ones), -1, 1)
+        group.terms.sets.spread(signs * group.terms.weight, group.free, unary)
+    return unary

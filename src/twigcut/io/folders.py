@@ -1,0 +1,49 @@
+"""Find image files, and match them by name."""
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from ..errors import FileError
+from .images import SUFFIXES
+
+_ROLE = re.compile(r"[-_. ](anno|gt|labels?|masks?|seeds|truth)$", re.IGNORECASE)
+
+
+def list_images(folder: Path, skip: Iterable[Path] = ()) -> dict[str, Path]:
+    """The images in and below `folder`, by their path within it less the extension."""
+    found: dict[str, Path] = {}
+    skipped = [place.resolve() for place in skip if place.resolve() != folder.resolve()]
+    skipped = [place for place in skipped if place.is_relative_to(folder.resolve())]
+    for path in sorted(folder.rglob("*")):
+        inner = path.relative_to(folder)
+        if path.suffix.lower() not in SUFFIXES or any(part[0] == "." for part in inner.parts):
+            continue
+        if any(map(path.resolve().is_relative_to, skipped)):
+            continue
+        name = inner.with_suffix("").as_posix()
+        if name in found:
+            raise FileError(f"{found[name]} and {path.name} have the same name; rename one")
+        found[name] = path
+    if not found:
+        cause = "holds no images" if folder.is_dir() else "is no folder"
+        raise FileError(f"{folder} {cause}; check the path")
+    return found
+
+
+def match(names: Mapping[str, Path], folder: Path, skip: Iterable[Path] = ()) -> dict[str, Path]:
+    """The file in `folder` for each of `names` that has one. Endings like ``_mask`` are ignored."""
+    files = list_images(folder, skip)
+    plain = {_ROLE.sub("", name): path for name, path in files.items()}
+    found = {
+        name: files.get(name) or plain.get(name) or plain.get(_ROLE.sub("", name)) for name in names
+    }
+    return {name: path for name, path in found.items() if path}
+
+
+def require_all(names: Mapping[str, Path], matched: Mapping[str, Path], folder: Path) -> None:
+    if missing := [path.name for name, path in names.items() if name not in matched]:
+        more = f" and {len(missing) - 5} more" if len(missing) > 5 else ""
+        raise FileError(
+            f"{folder} has no file for {', '.join(missing[:5])}{more}; add one of the same name"
+        )

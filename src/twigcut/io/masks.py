@@ -1,0 +1,105 @@
+"""Read masks and label images, from any tool."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ..arrays import Ints
+from ..errors import FileError, InputError
+from ..examples import UNKNOWN, as_truth
+from .marks import BLACK, GREY, WHITE, MarkName, Painting, read_painting
+
+MAX_COLOURS = 1000
+POLARITY_SAMPLES = 15
+
+
+def read_mask(path: str | os.PathLike[str], background: MarkName | None = None) -> Ints:
+    """Read a mask or label image: 0 background, 1 and up objects, -1 unknown.
+
+    Black, 0 and transparency are the background, unless `background` names another colour or
+    number. 128 between 0 and 255 is unknown, and so is 255 beside small numbers.
+    """
+    painting = read_painting(path)
+    return as_truth(label_table(painting, background)[painting.index])
+
+
+def read_mask_pair(
+    paths: tuple[Path, Path], backgrounds: tuple[MarkName | None, MarkName | None]
+) -> tuple[Ints, Ints]:
+    """A truth and a prediction, numbered alike although two tools wrote them."""
+    truth, found = map(read_painting, paths)
+    true_labels = label_table(truth, backgrounds[0])
+    labels = label_table(found, backgrounds[1])
+    labels[labels == UNKNOWN] = labels.max() + 1  # only a truth can be unknown
+    kinds = [len(set(table[table > 0])) for table in (true_labels, labels)]
+    numbered = all(any(mark.number for mark in each.marks) for each in (truth, found))
+    masks = [
+        kind <= 1 and (not numbered or each.place_of(WHITE) is not None)
+        for kind, each in zip(kinds, (truth, found), strict=True)
+    ]
+    if any(masks):  # a plain mask has no classes, so it is compared with any object
+        true_labels, labels = np.minimum(true_labels, 1), np.minimum(labels, 1)
+    elif not numbered:  # the same colour is the same class
+        known = {mark.colour: label for mark, label in zip(truth.marks, true_labels, strict=True)}
+        others = labels + true_labels.max()
+        labels = np.where(
+            labels > 0,
+            [known.get(m.colour, o) for m, o in zip(found.marks, others, strict=True)],
+            0,
+        )
+    return true_labels[truth.index], np.maximum(labels, 0)[found.index]
+
+
+def label_table(painting: Painting, background: MarkName | None) -> Ints:
+    """The label of each mark. Numbered objects keep their numbers."""
+    marks = painting.marks
+    numbers = [mark.number or 0 for mark in marks]
+    if background is not None:
+        grounds = {painting.find(background)}
+    elif marks[0].is_transparent and painting.place_of(BLACK) == 1 and len(marks) == 2:
+        grounds = {0}  # a black shape on nothing
+    else:
+        grounds = {painting.find("transparent"), painting.place_of(BLACK), painting.find(0)}
+        if grounds == {None} and marks[0].number is None:
+            grounds = {painting.find(BLACK) if len(marks) == 2 else None}
+    objects = [place for place in range(len(marks)) if place not in grounds]
+    if len(objects) > MAX_COLOURS and not numbers[-1]:
+        if not marks[0].is_transparent:
+            raise FileError(f"{painting.path} looks like a photo; give a mask in flat colours")
+        return np.minimum(np.arange(len(marks)), 1)  # a cut-out
+
+    table = np.zeros(len(marks), np.int64)
+    values = set(numbers) - {0}
+    if values <= {128, 255} and (grey := painting.place_of(GREY)) in objects and values:
+        unknown = grey
+    elif 255 in values and len(values) > 1 and max(values - {255}) < 100:
+        unknown = numbers.index(255)
+    else:
+        unknown = None
+    if unknown in objects:
+        objects.remove(unknown)
+        table[unknown] = UNKNOWN
+    is_mask = len(objects) == 1 and marks[objects[0]].colour == WHITE
+    keep_numbers = all(numbers[place] for place in objects) and not is_mask
+    table[objects] = (
+        [numbers[place] for place in objects] if keep_numbers else 1 + np.arange(len(objects))
+    )
+    return table
+
+
+def require_dark_background(paths: Sequence[Path]) -> None:
+    """Stop if these masks seem to draw their objects in black on white."""
+    samples = paths[:: -(-len(paths) // POLARITY_SAMPLES)]
+    inverted = 0
+    for painting in map(read_painting, samples):
+        labels = label_table(painting, None)[painting.index]
+        border = np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])
+        most = np.bincount(border[border > 0], minlength=2)
+        inverted += bool(most.max() > len(border) / 2 and (labels == 0).any())
+    if inverted > len(samples) / 2:
+        raise InputError(
+            f"the object would hold most of the border in {'masks such as ' * (len(paths) > 1)}"
+            f"{paths[0]}; name the background with --background white or --background black"
+        )

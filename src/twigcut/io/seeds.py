@@ -1,0 +1,129 @@
+"""Read and write seed files. Which mark is the background is never guessed."""
+
+import os
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image, PngImagePlugin
+
+from ..arrays import Ints, as_naturals
+from ..errors import FileError, InputError
+from ..outline import inner_boundary
+from .marks import (
+    BLACK,
+    GREY,
+    NEAR,
+    WHITE,
+    Mark,
+    MarkName,
+    Painting,
+    read_painting,
+)
+from .output import require_png, write_picture
+
+MAX_PAINTS = 64
+TAG, FORMAT_VERSION = "twigcut-seeds", 1
+BACKGROUND_COLOUR, OBJECT_COLOUR = (0, 0, 255), (255, 0, 0)
+ISEG_OBJECT, ISEG_BACKGROUND = Mark(1, (255, 255, 207)), Mark(2, (219, 0, 0))
+
+
+def read_seeds(path: str | os.PathLike[str], background: MarkName | None = None) -> Ints:
+    """Read strokes on white, black or transparency: 0 unmarked, 1 background, 2 and up objects.
+
+    `background` names the mark of the background strokes: a colour such as ``"blue"`` or
+    ``"#0000ff"``, or a number. It is needed unless the file is twigcut's own, has the palette of
+    the ``iseg`` data set, or is a trimap of 0, 128 and 255.
+    """
+    strokes = Strokes(read_painting(path), background)
+    return strokes.seeds(strokes.require_background())
+
+
+def write_seeds(path: str | os.PathLike[str], seeds: ArrayLike) -> None:
+    """Write a seed array as a PNG that names its own convention: blue background, red object."""
+    require_png(path)
+    marks = as_naturals(seeds, "seeds")
+    if marks.ndim != 2 or marks.max(initial=0) > 2:
+        raise InputError("seeds must be an image of 0 (unmarked), 1 (background) and 2 (object)")
+    picture = Image.fromarray(marks.astype(np.uint8))
+    picture.putpalette([*WHITE, *BACKGROUND_COLOUR, *OBJECT_COLOUR])
+    tag = PngImagePlugin.PngInfo()
+    tag.add_text(TAG, str(FORMAT_VERSION))
+    write_picture(path, picture, pnginfo=tag)
+
+
+class Strokes:
+    """The marks of a seed file, and which is the background if the file or the user says so."""
+
+    def __init__(self, painting: Painting, named: MarkName | None) -> None:
+        self.painting, self.named = painting, named
+        if len(painting.marks) > MAX_PAINTS and painting.marks[-1].number is None:
+            raise FileError(
+                f"{painting.path} looks like a photo; paint the strokes on a white, black or "
+                "transparent layer, and save that layer alone"
+            )
+        trimap = self._is_trimap() and (named is None or painting.find(named) == 0)
+        blank = painting.place_of(GREY) if trimap else self._blank()
+        #: The places in `painting.marks` of everything that is painted.
+        self.places = [place for place in range(len(painting.marks)) if place != blank]
+        if named is not None:
+            self.background = painting.find(named, self.places)
+        else:
+            self.background = painting.place_of(BLACK) if trimap else self._conventional()
+
+    def require_background(self) -> int:
+        painting, found = self.painting, self.painting.listing(self.places)
+        if self.background is not None:
+            return self.background
+        if len(self.places) < 2:
+            raise InputError(
+                f"{painting.path} has {f'only the mark {found}' if found else 'no strokes'}; "
+                "mark the object in one colour and the background in another"
+            )
+        cause = f"has no strokes in {self.named}"
+        if self.named is None:
+            cause = "does not say which mark is the background"
+        raise InputError(
+            f"{painting.path} {cause}; its marks are {found}: "
+            "name the background's with --background (background= in Python)"
+        )
+
+    def seeds(self, background: int) -> Ints:
+        ordered = [background, *(place for place in self.places if place != background)]
+        numbers = np.zeros(len(self.painting.marks), np.min_scalar_type(len(ordered)))
+        numbers[ordered] = np.arange(1, len(ordered) + 1)
+        return numbers[self.painting.index]
+
+    def _blank(self) -> int | None:
+        """The ground that the strokes lie on."""
+        painting = self.painting
+        if (transparent := painting.find("transparent")) is not None:
+            return transparent
+        plain = (
+            mark.number == 0
+            or (mark.number is None and mark.distance_to(BLACK) < NEAR / 2)
+            or mark.distance_to(WHITE) < NEAR / 4
+            for mark in painting.marks
+        )
+        grounds = np.flatnonzero(list(plain))
+        if len(grounds):
+            return int(grounds[painting.sizes[grounds].argmax()])
+        return int(painting.sizes.argmax()) if painting.marks[0].number is None else None
+
+    def _is_trimap(self) -> bool:
+        """In a trimap grey lies between white and black. Strokes on black only share its values."""
+        if [mark.number for mark in self.painting.marks] != [0, 128, 255]:
+            return False
+        index = self.painting.index
+        beside_black = inner_boundary(index != 0)[1:-1, 1:-1]
+        outline = inner_boundary(index == 2)[1:-1, 1:-1]
+        return bool((outline & beside_black).sum() <= outline.sum() / 2)
+
+    def _conventional(self) -> int | None:
+        painting = self.painting
+        if (version := painting.info.get(TAG)) is not None:
+            if version != str(FORMAT_VERSION):
+                raise FileError(f"{painting.path} has a newer format; upgrade twigcut to read it")
+            return painting.place_of(BACKGROUND_COLOUR)
+        if [painting.marks[place] for place in self.places] == [ISEG_OBJECT, ISEG_BACKGROUND]:
+            return self.places[1]
+        return None

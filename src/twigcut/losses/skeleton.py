@@ -1,0 +1,103 @@
+"""The skeleton loss: a part of an object matters as much as it is long, however thin it is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from .. import sets
+from ..arrays import Floats, Ints, Mask
+from ..outline import bounds, inner_boundary
+from ..thinning import skeleton_of
+from .base import BinaryLoss
+from .counts import count_terms
+from .penalty import Penalty
+from .pixelwise import Hamming
+from .truth import Truth
+
+DISC_SHARE = 0.2  # the rest is Hamming; with more, trained models fatten their masks
+PUBLISHED_RADII = (1.25, 0.625, 0.3125)
+
+
+@dataclass(frozen=True)
+class Skeleton(BinaryLoss):
+    """The relative error in the object's local thickness, averaged along the true skeleton.
+
+    A skeleton pixel at distance d from the background has a disc of radius 2d + 1, and pays
+    ``|count − true count| / true count`` for it. The disc reaches past the object, so a line one
+    pixel wide has one too, and fattening a part costs as much as thinning it. Hamming takes care
+    of the pixels that lie in no disc.
+
+    The worst of the empty, the full and the inverted mask scores 1, as does anything worse.
+    """
+
+    def bind_object(self, truth: Truth) -> Penalty:
+        hamming, mask = Hamming().bind(truth), truth.labels == 1
+        if mask.all() or not mask.any():
+            return hamming
+        centres = skeleton_of(mask)
+        depth = _distances(centres, _rim(mask), truth.spacing)
+        # Neighbouring discs are nearly alike, so one stands for all in a cell of about its depth.
+        cell = 2 ** np.log2(np.maximum(depth, 2)).astype(int)[:, np.newaxis]
+        corner = np.ravel_multi_index(tuple((centres // cell * cell).T), mask.shape)
+        _, kept, lengths = np.unique(
+            corner + cell[:, 0] * mask.size, return_index=True, return_counts=True
+        )
+        discs = sets.balls(mask.shape, centres[kept], 2 * depth[kept] + 1, truth.spacing)
+        weights = DISC_SHARE * lengths / len(centres) / discs.tally(mask)
+        return Penalty(truth, sets=(count_terms(truth, discs, weights),)) + hamming * (
+            1 - DISC_SHARE
+        )
+
+    def largest(self, penalty: Penalty) -> float:
+        # The exact maximum takes a cut over millions of edges, and would hardly differ.
+        truth = penalty.truth
+        n_object = np.count_nonzero((truth.labels == 1) & truth.counted)
+        values = (
+            np.array([n_object, truth.n_counted - n_object, truth.n_counted]) * penalty.mistakes
+        )
+        for terms in penalty.sets:
+            inside, outside = terms.target, terms.surplus(truth.counted)
+            values += (np.abs([inside, outside, outside - inside]) * terms.weight).sum(axis=1)
+        return float(values.max())
+
+    @staticmethod
+    def published() -> BinaryLoss:
+        """The loss of Osokin and Kohli (2014), as their experiments computed it.
+
+        Every fourth skeleton pixel has discs of 1.25, 0.625 and 0.3125 times its distance to the
+        object's inner boundary, each weighing one over its number of counted pixels. Their sum
+        and Hamming are scaled to a maximum of 1 each, and mixed evenly. A line one or two pixels
+        wide lies on the boundary, has no discs, and so counts for Hamming alone.
+        """
+        return _Published()
+
+
+@dataclass(frozen=True, repr=False)
+class _Published(BinaryLoss):
+    def bind_object(self, truth: Truth) -> Penalty:
+        mask = truth.labels == 1
+        centres = skeleton_of(mask, "lee")
+        centres = centres[np.lexsort(centres.T)[::4]]  # MATLAB counts down the columns
+        depth = _distances(centres, np.argwhere(inner_boundary(mask)), truth.spacing)
+        radii = np.outer(PUBLISHED_RADII, depth).ravel()
+        discs = sets.balls(mask.shape, np.tile(centres, (3, 1)), radii, truth.spacing)
+        sizes = discs.tally(truth.counted)
+        term = Penalty(truth, sets=(count_terms(truth, discs, (sizes > 0) / np.maximum(sizes, 1)),))
+        return term * (1 / (term.largest() or 1)) + Hamming().bind(truth)
+
+    def __repr__(self) -> str:
+        return "Skeleton.published()"
+
+
+def _rim(mask: Mask) -> Ints:
+    """The coordinates of the background pixels that share a side with the object."""
+    box = bounds(mask, 1)
+    padded = np.pad(~mask[box], 1, constant_values=True)  # so that the box's edge is no boundary
+    rim = inner_boundary(padded)[(slice(1, -1),) * mask.ndim]
+    return np.argwhere(rim) + [axis.start for axis in box]
+
+
+def _distances(points: Ints, targets: Ints, spacing: Floats) -> Floats:
+    tree = KDTree(targets * spacing, balanced_tree=False)
+    return np.asarray(tree.query(points * spacing)[0])

@@ -1,0 +1,28 @@
+"""The outline of an object."""
+
+import numpy as np
+
+from .arrays import Ints, Mask
+from .grid import edge_ends
+
+
+def inner_boundary(labels: Ints | Mask) -> Mask:
+    """The pixels of objects that share a side with another label, or with the image's edge."""
+    boundary = np.ones(labels.shape, bool)
+    boundary[(slice(1, -1),) * labels.ndim] = False
+    for offset in np.eye(labels.ndim, dtype=int).tolist():
+        tails, heads = edge_ends(labels.shape, tuple(offset))
+        differs = labels[tails] != labels[heads]
+        boundary[tails] |= differs
+        boundary[heads] |= differs
+    return np.asarray(boundary & (labels != 0))
+
+
+def bounds(mask: Mask, margin: int) -> tuple[slice, ...]:
+    """The box around a mask that is not empty, with a margin where the image has room."""
+    box = []
+    for axis in range(mask.ndim):
+        others = tuple(other for other in range(mask.ndim) if other != axis)
+        filled = np.flatnonzero(mask.any(axis=others))
+        box.append(slice(max(int(filled[0]) - margin, 0), int(filled[-1]) + 1 + margin))
+    return tuple(box)

@@ -1,0 +1,97 @@
+"""Train on features of your own, on a grid or on any graph."""
+
+import math
+from collections.abc import Sequence
+from typing import Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import losses
+from ..arrays import Floats, Ints, as_floats, require_shape
+from ..energy import Neighbours
+from ..errors import InputError, NotSubmodularError
+from ..examples import as_truth
+from ..features import Dense, LinearEnergy
+from ..flow import inputs
+from ..hints import Hints
+from ..inference import minimize
+from . import trainer
+from .case import Case
+
+
+class Problem:
+    """One input with two labels, whose energy is linear in the weights.
+
+    Parameters
+    ----------
+    unary : (*shape, n_unary)
+        Features of each node. Weighted, they are the cost of the object less the background's.
+    pairwise : (len(offsets), *shape, n_pairwise), or (len(edges), n_pairwise)
+        Features of each edge, none negative. Weighted, they are the cost of cutting it.
+    offsets, edges
+        A grid's neighbourhood, as in `min_cut`; or else the two nodes of each edge.
+    seeds : (*shape), optional
+        0 free, 1 background, 2 object.
+    """
+
+    def __init__(
+        self,
+        unary: ArrayLike,
+        pairwise: ArrayLike,
+        *,
+        offsets: ArrayLike | None = None,
+        edges: ArrayLike | None = None,
+        seeds: ArrayLike | None = None,
+    ) -> None:
+        if offsets is not None and edges is not None:
+            raise InputError("there are both offsets and edges; pass one or the other")
+        on_nodes, on_edges = as_floats(unary, "unary"), as_floats(pairwise, "pairwise")
+        shape, steps = inputs.grid(on_nodes.shape[:-1], offsets if edges is None else (), 0)
+        neighbours = Neighbours(shape, steps, inputs.edges(edges, math.prod(shape)))
+        rows = (len(steps), *shape) if edges is None else (len(neighbours.edges),)
+        require_shape(on_edges, (*rows, *on_edges.shape[-1:]), "pairwise", "the neighbourhood")
+        if not (np.isfinite(on_nodes).all() and np.isfinite(on_edges).all()):
+            raise InputError("a feature is NaN or infinite; replace it with a number")
+        if on_edges.min(initial=0) < 0:
+            raise NotSubmodularError(
+                "a pairwise feature is negative, so the energy may not be submodular; "
+                "shift the features to start at 0"
+            )
+        self._linear = LinearEnergy(
+            {1: Dense(on_nodes.reshape(math.prod(shape), on_nodes.shape[-1]))},
+            neighbours,
+            Dense(on_edges.reshape(neighbours.n_edges, on_edges.shape[-1])),
+            Hints.of(shape, seeds).seeds,
+        )
+
+    def predict(self, weights: ArrayLike) -> Ints:
+        """The labels with the least energy."""
+        vector: Floats = as_floats(weights, "weights")
+        require_shape(vector, self._linear.lower_bounds.shape, "weights", "the list of features")
+        return minimize(self._linear.energy(vector))
+
+
+def learn_weights(
+    problems: Sequence[Problem],
+    truths: Sequence[ArrayLike],
+    loss: losses.Loss | str = "hamming",
+    **options: Unpack[trainer.Options],
+) -> trainer.Fit:
+    """Learn weights with which each problem predicts its truth. `options` are those of `train`.
+
+    Examples
+    --------
+    >>> problem = Problem([[1.0], [0.1], [-1.0]], [[1.0], [0.1]], edges=[(0, 1), (1, 2)])
+    >>> fit = learn_weights([problem], [[1, 1, 0]])
+    >>> problem.predict(fit.weights)
+    array([1, 1, 0], dtype=uint8)
+    """
+    if len(problems) != len(truths):
+        raise InputError(f"there are {len(problems)} problems and {len(truths)} truths; pair them")
+    pairs = zip(problems, truths, strict=True)
+    return trainer.run(_prepare, pairs, len(problems), losses.resolve(loss), **options)
+
+
+def _prepare(pair: tuple[Problem, ArrayLike], loss: losses.Loss) -> Case:
+    return Case(pair[0]._linear, as_truth(pair[1]), loss)

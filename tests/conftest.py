@@ -1,0 +1,97 @@
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import settings
+from PIL import Image, ImageDraw
+
+import twigcut
+from twigcut import cli
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+DATA = Path(os.environ.get("TWIGCUT_DATA", Path(__file__).parents[2] / "shared" / "data"))
+# Tests on research data that we may not distribute run wherever that data is.
+collect_ignore = [] if DATA.is_dir() else ["test_real_data.py"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", f"skipped: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def data():
+    return DATA
+
+
+def draw_beetle(number, size=(64, 80)):
+    """A brown body with six legs on noisy green, with a stroke on each."""
+    rng = np.random.default_rng(number)
+    height, width = size
+    x, y = width / 2 + rng.integers(-6, 7), height / 2 + rng.integers(-4, 5)
+    shape = Image.new("L", (width, height))
+    pen = ImageDraw.Draw(shape)
+    pen.ellipse([x - 14, y - 9, x + 14, y + 9], 1)
+    for angle in np.linspace(0, 2 * np.pi, 6, endpoint=False) + rng.uniform(0, 1):
+        pen.line([x, y, x + 25 * np.cos(angle), y + 22 * np.sin(angle)], 1, width=2)
+    truth = np.array(shape)
+    colours = np.where(truth[..., None], [110, 60, 40], [110, 160, 90])
+    image = np.clip(colours + rng.normal(0, 10, (*size, 3)), 0, 255).astype(np.uint8)
+    seeds = np.zeros(size, np.uint8)
+    seeds[1:3, 4:-4] = seeds[-3:-1, 4:-4] = 1
+    seeds[int(y) - 1 : int(y) + 2, int(x) - 9 : int(x) + 9] = 2
+    return twigcut.Example(image, truth, seeds, f"beetle{number}")
+
+
+@pytest.fixture(scope="session")
+def beetles():
+    return [draw_beetle(number) for number in range(8)]
+
+
+@pytest.fixture(scope="session")
+def beetle(beetles):
+    return beetles[0]
+
+
+@pytest.fixture
+def dataset(tmp_path, beetles):
+    """Four beetles on disk, with red object and blue background strokes on white."""
+    root = tmp_path / "beetles"
+    paints = np.uint8([[255, 255, 255], [0, 0, 255], [255, 0, 0]])
+    for example in beetles[:4]:
+        parts = {
+            "images": example.image,
+            "masks": example.truth * 255,
+            "seeds": paints[example.seeds],
+        }
+        for folder, pixels in parts.items():
+            (root / folder).mkdir(parents=True, exist_ok=True)
+            Image.fromarray(pixels).save(root / folder / f"{example.name}.png")
+    return root
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    """Run the command line in this process, in an empty folder: (exit code, output, errors)."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["twigcut", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        output, errors = capsys.readouterr()
+        lines = [line for line in errors.splitlines() if not line.startswith("Compiling")]
+        return stop.value.code, output, "\n".join(lines)
+
+    return run
