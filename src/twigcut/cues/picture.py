@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..grid import all_neighbours, edge_ends
 from .geodesic import Terrain
 
-MAX_PIXELS = 100_000_000
+MAX_PIXELS = 50_000_000
 
 # Every sRGB colour lies within these bounds of L, u and v.
 _LUV_LOW = np.array([0, -84, -135], np.float32).reshape(3, 1, 1)

@@ -1,0 +1,63 @@
+"""The paper's 60 photos, its seeds and its splits; and a bench on which losses train and score."""
+
+from dataclasses import replace
+
+import numpy as np
+
+import twigcut
+from twigcut import losses
+from twigcut.cues import Picture
+from twigcut.examples import with_seeds_obeyed
+from twigcut.hints import Hints
+from twigcut.inference import minimize
+from twigcut.losses.truth import Truth
+from twigcut.model import PAPER_CUES, Model
+from twigcut.simulate import enlarged_seeds
+from twigcut.training.case import Case
+from twigcut.training.trainer import Trainer
+
+PAPER_LOSSES = ["hamming", "weighted_hamming", "area", "row_column", "skeleton_published"]
+
+
+def hard60(data, enlarged=True):
+    names = (data / "iseg" / "hard60.txt").read_text().split()
+    examples = twigcut.read_dataset(data / "iseg").select(names)
+    return [replace(e, seeds=enlarged_seeds(e.truth, e.seeds)) if enlarged else e for e in examples]
+
+
+def splits(n, halvings=4):
+    """(train, test) for random halvings, each used both ways."""
+    rng = np.random.default_rng(0)
+    halves = [np.sort(rng.permutation(n).reshape(2, -1)).tolist() for _ in range(halvings)]
+    return [pair for a, b in halves for pair in ((a, b), (b, a))]
+
+
+class Bench:
+    """Computes the paper's features, and each loss's terms, once for many trainings."""
+
+    def __init__(self, pool, examples, scored=tuple(losses.NAMED)):
+        self.pool, self.examples, self.scored = pool, examples, scored
+        self.features, self.penalties = zip(*pool.map(self._prepare, examples), strict=True)
+
+    def _prepare(self, example):
+        hints = Hints.of(example.truth.shape, example.seeds)
+        truth = Truth.of(with_seeds_obeyed(example.truth, hints.seeds), ignore=hints.seeds > 0)
+        features = Model.blank(PAPER_CUES).features(Picture(example.image), hints)
+        return features, [losses.NAMED[name].bind(truth) for name in self.scored]
+
+    def trainer(self, loss, kind=Trainer):
+        def case(i):
+            return Case(self.features[i], self.examples[i].truth, losses.NAMED[loss])
+
+        return kind(self.pool, list(self.pool.map(case, range(len(self.examples)))))
+
+    def predict(self, i, weights):
+        return minimize(self.features[i].energy(weights))
+
+    def score(self, i, labels):
+        return [100 * penalty.value(labels) for penalty in self.penalties[i]]
+
+    def mean_losses(self, weights, indices):
+        """Each scored loss, ×100, averaged over some examples."""
+        scores = self.pool.map(lambda i: self.score(i, self.predict(i, weights)), indices)
+        return np.mean(list(scores), axis=0)
