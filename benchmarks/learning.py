@@ -66,7 +66,7 @@ def against_the_paper(examples):
 
 
 def train_on_many(data, n):
-    """Seconds and peak bytes for every (300 / n)th of 150 `iseg` photos, and their mirror images."""
+    """Seconds and peak bytes for n / 2 of the `iseg` photos, and their mirror images."""
     photos = list(twigcut.read_dataset(data / "iseg")[: 150 : 300 // n])
     mirrored = [
         replace(e, image=e.image[:, ::-1], truth=e.truth[:, ::-1], seeds=e.seeds[:, ::-1])

@@ -66,7 +66,7 @@ def path_scores(bench, path, split):
 
 
 def chosen_on_training_data(bench, halves):
-    """Test scores as (split, loss) of the plain SVM and of `train`'s defaults; split 0's weights."""
+    """Test scores (split, loss) of the plain SVM and of `train`'s defaults; split 0's weights."""
     plain, full, models = {}, {}, {}
     for name in NAMES:
         trainer = bench.trainer(name)
@@ -86,9 +86,8 @@ def beside_published(scores, half):
         cells = []
         for place, column in enumerate(COLUMNS):
             best = values[:, values[:, :, 1, column].mean(axis=0).argmin(), half, column]
-            cells.append(
-                f"{best.mean():.2f} ± {best.std(ddof=1):.2f} ({PUBLISHED[name][2 * place + half]:.2f})"
-            )
+            published = PUBLISHED[name][2 * place + half]
+            cells.append(f"{best.mean():.2f} ± {best.std(ddof=1):.2f} ({published:.2f})")
         yield [name, *cells]
 
 

@@ -25,7 +25,7 @@ def test_the_demo_cuts_out_the_man_and_his_tripod(run):
     assert "twigcut segment" in output
     mask = twigcut.read_mask("twigcut-demo/camera-mask.png")
     assert mask[300, 100] == mask[460, 293] == 1
-    assert mask[100, 400] == mask[440, 345] == 0
+    assert mask[100, 400] == mask[440, 325] == 0
     assert twigcut.read_image("twigcut-demo/camera-overlay.png").shape == (512, 512, 3)
 
 

@@ -26,3 +26,9 @@ def bounds(mask: Mask, margin: int) -> tuple[slice, ...]:
         filled = np.flatnonzero(mask.any(axis=others))
         box.append(slice(max(int(filled[0]) - margin, 0), int(filled[-1]) + 1 + margin))
     return tuple(box)
+
+
+def coordinates(mask: Mask, box: tuple[slice, ...] | None = None) -> Ints:
+    """Like `numpy.argwhere`, only faster; if `mask` is a `box` of an image, in that image."""
+    found = np.column_stack(np.unravel_index(np.flatnonzero(mask), mask.shape))
+    return found + [axis.start for axis in box] if box else found

@@ -5,7 +5,7 @@ from scipy import ndimage
 from skimage.morphology import skeletonize
 
 from .arrays import Ints, Mask
-from .outline import bounds
+from .outline import bounds, coordinates
 
 
 def skeleton_of(mask: Mask, method: str | None = None) -> Ints:
@@ -17,7 +17,7 @@ def skeleton_of(mask: Mask, method: str | None = None) -> Ints:
     skeleton = skeletonize(inside, method=method) if mask.ndim in (2, 3) else np.zeros_like(inside)
     if mask.ndim != 2:
         skeleton |= _missed_ridges(inside, skeleton)
-    return np.argwhere(skeleton) + [axis.start for axis in box]
+    return coordinates(skeleton, box)
 
 
 def _missed_ridges(mask: Mask, skeleton: Mask) -> Mask:

@@ -1,13 +1,14 @@
 """The skeleton loss: a part of an object matters as much as it is long, however thin it is."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from .. import sets
-from ..arrays import Floats, Ints, Mask
-from ..outline import bounds, inner_boundary
+from ..arrays import Floats, Ints, Mask, Shape
+from ..outline import bounds, coordinates, inner_boundary
 from ..thinning import skeleton_of
 from .base import BinaryLoss
 from .counts import count_terms
@@ -35,16 +36,15 @@ class Skeleton(BinaryLoss):
         hamming, mask = Hamming().bind(truth), truth.labels == 1
         if mask.all() or not mask.any():
             return hamming
-        centres = skeleton_of(mask)
-        depth = _distances(centres, _rim(mask), truth.spacing)
         # Neighbouring discs are nearly alike, so one stands for all in a cell of about its depth.
-        cell = 2 ** np.log2(np.maximum(depth, 2)).astype(int)[:, np.newaxis]
-        corner = np.ravel_multi_index(tuple((centres // cell * cell).T), mask.shape)
-        _, kept, lengths = np.unique(
-            corner + cell[:, 0] * mask.size, return_index=True, return_counts=True
-        )
+        centres = skeleton_of(mask)
+        kept, lengths = _one_for_each_cell(centres, 2, np.ones(len(centres)), mask.shape)
+        centres = centres[kept]
+        depth = _distances(centres, _rim(mask), truth.spacing)
+        cells = 2 ** np.log2(np.maximum(depth, 2)).astype(int)[:, np.newaxis]
+        kept, lengths = _one_for_each_cell(centres, cells, lengths, mask.shape)
         discs = sets.balls(mask.shape, centres[kept], 2 * depth[kept] + 1, truth.spacing)
-        weights = DISC_SHARE * lengths / len(centres) / discs.tally(mask)
+        weights = DISC_SHARE * lengths / lengths.sum() / discs.tally(mask)
         return Penalty(truth, sets=(count_terms(truth, discs, weights),)) + hamming * (
             1 - DISC_SHARE
         )
@@ -79,7 +79,7 @@ class _Published(BinaryLoss):
         mask = truth.labels == 1
         centres = skeleton_of(mask, "lee")
         centres = centres[np.lexsort(centres.T)[::4]]  # MATLAB counts down the columns
-        depth = _distances(centres, np.argwhere(inner_boundary(mask)), truth.spacing)
+        depth = _distances(centres, coordinates(inner_boundary(mask)), truth.spacing)
         radii = np.outer(PUBLISHED_RADII, depth).ravel()
         discs = sets.balls(mask.shape, np.tile(centres, (3, 1)), radii, truth.spacing)
         sizes = discs.tally(truth.counted)
@@ -90,14 +90,25 @@ class _Published(BinaryLoss):
         return "Skeleton.published()"
 
 
+def _one_for_each_cell(
+    points: Ints, sizes: Ints | int, lengths: Floats, shape: Shape
+) -> tuple[Ints, Floats]:
+    """The first point in each grid cell of the point's own size, and the cell's summed lengths."""
+    corners = np.ravel_multi_index(tuple((points // sizes * sizes).T), shape)
+    cells = corners + np.ravel(sizes) * math.prod(shape)
+    _, first, cell = np.unique(cells, return_index=True, return_inverse=True)
+    return first, np.bincount(cell, lengths)
+
+
 def _rim(mask: Mask) -> Ints:
     """The coordinates of the background pixels that share a side with the object."""
     box = bounds(mask, 1)
     padded = np.pad(~mask[box], 1, constant_values=True)  # so that the box's edge is no boundary
     rim = inner_boundary(padded)[(slice(1, -1),) * mask.ndim]
-    return np.argwhere(rim) + [axis.start for axis in box]
+    return coordinates(rim, box)
 
 
 def _distances(points: Ints, targets: Ints, spacing: Floats) -> Floats:
-    tree = KDTree(targets * spacing, balanced_tree=False)
+    """From each point to the nearest target."""
+    tree = KDTree(targets * spacing, 32, compact_nodes=False, balanced_tree=False)
     return np.asarray(tree.query(points * spacing)[0])

@@ -42,7 +42,13 @@ class Truth:
             raise InputError(f"spacing must be {labels.ndim} positive numbers, one for each axis")
         counted = (labels != UNKNOWN) & (skipped == 0)
         is_mask = given.dtype == bool or labels.max() < given.max()
-        return cls(labels, counted, sizes / sizes.min(), _objects(labels) or (1,), bool(is_mask))
+        return cls(
+            labels,
+            counted,
+            sizes / np.float64(sizes.min()),
+            _objects(labels) or (1,),
+            bool(is_mask),
+        )
 
     def against(self, prediction: ArrayLike) -> tuple[Self, Ints]:
         """This truth and the prediction in the same terms. A mask is compared with a mask."""
