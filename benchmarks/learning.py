@@ -31,11 +31,14 @@ def scoring_ratios(truth):
     return np.divide(ours, theirs)
 
 
-def inference_speedup(oracle, weights):
+def inference_speedup(oracle, case, weights):
     energy, penalty = oracle.features.energy(weights), oracle.penalty
-    calls = (lambda: oracle.most_violating(energy)), (lambda: penalty.most_violating(energy))
-    values = [energy.value(labels) - penalty.value(labels) for labels in (call() for call in calls)]
-    assert np.isclose(*values, atol=1e-6), values
+    contracted = case.linear.energy(weights)
+    calls = (
+        (lambda: oracle.most_violating(energy)),
+        (lambda: case.penalty.most_violating(contracted)),
+    )
+    assert np.isclose(penalty.value(calls[0]()), case.penalty.value(calls[1]()), atol=1e-3)
     theirs, ours = fastest(*calls, repeats=2)
     return theirs / ours
 
@@ -48,7 +51,10 @@ def against_the_paper(examples):
         oracles = [
             PlainOracle(f, p) for f, (p,) in zip(bench.features, bench.penalties, strict=True)
         ]
-        speedups = [inference_speedup(oracle, fit.weights / trainer.scale) for oracle in oracles]
+        speedups = [
+            inference_speedup(*pair, fit.weights / trainer.scale)
+            for pair in zip(oracles, trainer._cases, strict=True)
+        ]
 
         def objective(weights):
             found = trainer.ask(Case.most_violated, weights, everyone)

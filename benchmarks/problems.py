@@ -7,9 +7,10 @@ import numpy as np
 from scipy import ndimage
 
 import twigcut
+from experiments.protocol import contrast_weights
 from twigcut.cues import Picture
 from twigcut.cues.evidence import colour_odds
-from twigcut.grid import all_neighbours, edge_ends
+from twigcut.grid import all_neighbours
 
 SMOOTHING = {"weak": 0.2, "usual": 1, "strong": 5}
 AXES = ((0, 0, 1), (0, 1, 0), (1, 0, 0))
@@ -27,12 +28,8 @@ class Problem(NamedTuple):
 
 def from_colours(colours, seeds, offsets, weight=50):
     """The energy of Kohli, Osokin and Jegelka (2013), without its cooperative term."""
-    squares = np.full((len(offsets), *seeds.shape), np.nan, np.float32)
-    for plane, offset in zip(squares, offsets, strict=True):
-        tails, heads = edge_ends(seeds.shape, offset)
-        plane[tails] = np.square(colours[(..., *tails)] - colours[(..., *heads)]).sum(axis=0)
-    weights = np.nan_to_num(weight * (0.05 + 0.95 * np.exp(-squares / (2 * np.nanmean(squares)))))
-    return Problem(-colour_odds(colours, seeds == 2, seeds == 1) / 1.5, weights, seeds, offsets)
+    unary = -colour_odds(colours, seeds == 2, seeds == 1) / 1.5
+    return Problem(unary, contrast_weights(colours, offsets, weight), seeds, offsets)
 
 
 def photos(examples):

@@ -3,4 +3,4 @@
 from .tables import main
 
 if __name__ == "__main__":
-    main(__package__, ["metrics", "hinge", "scribbles", "table2"])
+    main(__package__, ["metrics", "hinge", "scribbles", "table2", "slides", "caps"])

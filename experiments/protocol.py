@@ -6,8 +6,9 @@ import numpy as np
 
 import twigcut
 from twigcut import losses
-from twigcut.cues import Picture
+from twigcut.cues import Picture, mixture
 from twigcut.examples import with_seeds_obeyed
+from twigcut.grid import edge_ends
 from twigcut.hints import Hints
 from twigcut.inference import minimize
 from twigcut.losses.truth import Truth
@@ -32,6 +33,24 @@ def splits(n, halvings=4):
     return [pair for a, b in halves for pair in ((a, b), (b, a))]
 
 
+def contrast_weights(colours, offsets, weight=50):
+    """The edge weights of Kohli, Osokin and Jegelka (2013)."""
+    shape = colours.shape[1:]
+    squares = np.full((len(offsets), *shape), np.nan, np.float32)
+    for plane, offset in zip(squares, offsets, strict=True):
+        tails, heads = edge_ends(shape, offset)
+        plane[tails] = np.square(colours[(..., *tails)] - colours[(..., *heads)]).sum(axis=0)
+    return np.nan_to_num(weight * (0.05 + 0.95 * np.exp(-squares / (2 * np.nanmean(squares)))))
+
+
+def potts_problem(example):
+    """Their unary for each label, and their weights."""
+    picture, marks = Picture(example.image), range(1, example.seeds.max() + 1)
+    mixtures = [mixture.fit(picture.rgb[:, example.seeds == mark]) for mark in marks]
+    unary = -np.log([mixture.likelihood(each, picture.rgb) for each in mixtures]) / 1.5
+    return unary - unary.min(axis=0), contrast_weights(picture.rgb, picture.offsets)
+
+
 class Bench:
     """Computes the paper's features, and each loss's terms, once for many trainings."""
 
@@ -52,7 +71,7 @@ class Bench:
         return kind(self.pool, list(self.pool.map(case, range(len(self.examples)))))
 
     def predict(self, i, weights):
-        return minimize(self.features[i].energy(weights))
+        return minimize(self.features[i].energy(weights)).labels
 
     def score(self, i, labels):
         return [100 * penalty.value(labels) for penalty in self.penalties[i]]

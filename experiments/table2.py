@@ -4,14 +4,14 @@ import time
 
 import cv2
 import numpy as np
-from PIL import Image, ImageDraw
 
 from twigcut import losses
 from twigcut.parallel import executor
 from twigcut.training.trainer import TOLERANCE
 
+from .pictures import save_sheet
 from .protocol import PAPER_LOSSES, Bench, hard60, splits
-from .tables import DOCS, table
+from .tables import table
 
 PAPER_C = (100, 1000, 5000, 1e4, 5e4, 1e5, 1e6)
 PAPER_TOLERANCE = 1e-3
@@ -106,22 +106,15 @@ def cross_table(scores):
     return table(["trained with", *NAMES], rows)
 
 
-def side_by_side(bench, models, test, path):
+def side_by_side(bench, models, test):
     """The six test photos on which skeleton and Hamming training disagree most."""
     masks = {i: [bench.predict(i, models[name]) for name in PAPER_LOSSES] for i in test}
     shown = sorted(test, key=lambda i: -(masks[i][0] != masks[i][-1]).mean())[:6]
-    titles, size = ["photo", "truth", *PAPER_LOSSES], 220
-    sheet = Image.new("RGB", (size * len(titles), size * len(shown) + 20), "white")
-    for row, i in enumerate(shown):
-        example = bench.examples[i]
-        panels = [example.image, *(np.uint8(255 * (m > 0)) for m in (example.truth, *masks[i]))]
-        for column, panel in enumerate(map(Image.fromarray, panels)):
-            panel.thumbnail((size - 4, size - 4))
-            sheet.paste(panel, (column * size, 20 + row * size))
-    for column, title in enumerate(titles):
-        ImageDraw.Draw(sheet).text((column * size + 4, 4), title, "black")
-    path.parent.mkdir(exist_ok=True)
-    sheet.save(path)
+    rows = [
+        [bench.examples[i].image, *(m > 0 for m in (bench.examples[i].truth, *masks[i]))]
+        for i in shown
+    ]
+    save_sheet("figure4", ["photo", "truth", *PAPER_LOSSES], rows)
 
 
 def run(data):
@@ -140,5 +133,4 @@ def run(data):
         plain, full, models = chosen_on_training_data(bench, halves)
         yield "table2-plain", cross_table(plain)
         yield "table2-default", cross_table(full)
-        # Not under docs/: it shows photos that we may not distribute.
-        side_by_side(bench, models, halves[0][1], DOCS.parent / "build" / "figure4.png")
+        side_by_side(bench, models, halves[0][1])

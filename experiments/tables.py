@@ -27,5 +27,10 @@ def main(package, names):
 
 def _publish(name, text):
     page = DOCS / "results.md"
-    parts = re.split(rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", page.read_text("utf-8"))
-    page.write_text(f"{text}\n".join(parts), "utf-8")
+    old = page.read_text("utf-8")
+    page.write_text(
+        re.sub(
+            rf"(?s)(<!-- {name} -->\n).*?(<!-- end -->)", lambda m: f"{m[1]}{text}\n{m[2]}", old
+        ),
+        "utf-8",
+    )

@@ -58,7 +58,6 @@ def test_flat_and_narrow_images_are_split_between_their_seeds(shape):
         (lambda image, seeds: (image, seeds % 2), "nothing marks the object"),
         (lambda image, seeds: (image, seeds & 2), "nothing marks the background"),
         (lambda image, seeds: (image, seeds.T), "sizes differ"),
-        (lambda image, seeds: (image, seeds * 2), "two labels"),
         (lambda image, seeds: (image * np.nan, seeds), "NaN"),
         (lambda image, seeds: (image.T, seeds), "height, width"),
         (lambda image, seeds: (image[..., :2], seeds), "2 channels"),

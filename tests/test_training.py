@@ -7,7 +7,7 @@ import pytest
 from scipy import ndimage
 
 import twigcut
-from twigcut import losses
+from twigcut import losses, training
 from twigcut.training.case import Case
 
 QUICK = {"regularizer": 1e-3, "tighten": 1}
@@ -180,3 +180,20 @@ def test_the_command_resumes_after_it_is_killed(dataset, tmp_path):
     assert twigcut.load_model(tmp_path / "model.json") == twigcut.train(
         twigcut.read_dataset(dataset)
     )
+
+
+@pytest.mark.parametrize(
+    "loss", ["skeleton_published", "row_column", "weighted_hamming", "jaccard"]
+)
+def test_contracting_the_seeded_pixels_changes_no_answer(beetle, model, loss, monkeypatch):
+    band = ndimage.binary_dilation(beetle.truth, iterations=2) & ~ndimage.binary_erosion(
+        beetle.truth
+    )
+    example = replace(beetle, seeds=np.where(band, 0, beetle.truth + 1))
+    answers = []
+    for share in (0, 1):
+        monkeypatch.setattr(training.case, "MOST_FREE_TO_CONTRACT", share)
+        case = training.images.prepare(example, model, losses.NAMED[loss])
+        answers.append(np.append(*case.most_violated(model.weights / 2e4)))
+    assert answers[0].any()
+    assert answers[0] == pytest.approx(answers[1], abs=1e-6)

@@ -1,4 +1,8 @@
 from . import losses as losses
+from .cues.groups import edge_groups as edge_groups
+from .cuts import Labeling as Labeling
+from .cuts import alpha_expansion as alpha_expansion
+from .cuts import cooperative_cut as cooperative_cut
 from .errors import FileError as FileError
 from .errors import InputError as InputError
 from .errors import NotSubmodularError as NotSubmodularError
@@ -20,7 +24,6 @@ from .io.seeds import read_seeds as read_seeds
 from .io.seeds import write_seeds as write_seeds
 from .model import Model as Model
 from .model import load_model as load_model
-from .pipeline import Segmentation as Segmentation
 from .pipeline import segment as segment
 from .training import Fit as Fit
 from .training import Problem as Problem

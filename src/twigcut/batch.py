@@ -9,6 +9,7 @@ from .errors import InputError, TwigcutError, naming
 from .io import output
 from .io.dataset import Entry, find_entries
 from .io.images import read_image
+from .io.marks import Mark
 from .model import Model
 from .parallel import executor
 from .pipeline import segment
@@ -20,14 +21,17 @@ class Job:
     mask: Path
     overlay: Path | None = None
 
-    def run(self, model: Model) -> None:
+    def run(self, model: Model, objects: Sequence[Mark] = ()) -> None:
+        """`objects` are the marks of all jobs that belong together, if they have many labels."""
         image = read_image(self.entry.image)
-        seeds = self.entry.read_seeds(image.shape)
+        strokes, background = self.entry.read_strokes(image.shape)
+        seeds = strokes.numbers(background, objects)[strokes.painting.index]
         with naming(self.entry.image):
-            mask = segment(image, seeds, model=model).mask
-        output.write_mask(self.mask, mask)
+            labels = segment(image, seeds, model=model).labels
+        n_objects = len(objects or strokes.objects(background))
+        output.write_mask(self.mask, labels if n_objects > 1 else labels > 0, n_objects + 1)
         if self.overlay:
-            output.write_picture(self.overlay, drawing.overlay(image, mask, seeds))
+            output.write_picture(self.overlay, drawing.overlay(image, labels, seeds))
 
 
 def plan(
@@ -45,8 +49,8 @@ def plan(
         if overlays:
             output.picture_format(overlays)
         jobs = [Job(Entry(source.stem, source, None, seeds, background), masks, overlays)]
-    if source.exists() and jobs[0].entry.seeds is None:
-        raise InputError(f"nothing marks the object in {source}; give strokes with --seeds")
+    if source.is_dir() and jobs[0].entry.seeds is None:
+        raise InputError(f"{source} has no folder seeds/; give strokes with --seeds")
     output.require_distinct(
         outputs=[path for job in jobs for path in (job.mask, job.overlay) if path],
         inputs=[path for job in jobs for path in job.entry.files],
@@ -57,12 +61,24 @@ def plan(
 def run_all(jobs: Sequence[Job], model: Model, workers: int | None) -> Iterator[str | None]:
     """Yields, for each job in turn, why it failed or else None."""
     with executor(workers) as pool:
-        yield from pool.map(_attempt, jobs, model)
+        each = list(pool.map(_objects_of, jobs))
+        # A mark keeps its label from image to image, also where other marks are missing.
+        marks = set().union(*each) if max(map(len, each)) > 1 else set()
+        objects = sorted(marks, key=lambda mark: (mark.number or 0, mark.colour or ()))
+        yield from pool.map(_attempt, jobs, model, objects)
 
 
-def _attempt(job: Job, model: Model) -> str | None:
+def _objects_of(job: Job) -> list[Mark]:
     try:
-        job.run(model)
+        strokes, background = job.entry.read_strokes()
+    except TwigcutError:  # the job itself will report it
+        return []
+    return strokes.objects(background)
+
+
+def _attempt(job: Job, model: Model, objects: Sequence[Mark]) -> str | None:
+    try:
+        job.run(model, objects)
     except TwigcutError as error:
         return str(error)
     return None

@@ -7,18 +7,20 @@ from PIL import Image
 from .arrays import Floats, Ints, Mask
 from .cues import Picture
 from .hints import BACKGROUND, OBJECT
+from .io.output import label_colours
 
 _HEAT = np.array([[70, 90, 200], [190, 60, 170], [255, 90, 40], [255, 255, 120]])
 
 
-def overlay(image: ArrayLike, mask: Mask, seeds: Ints | None = None) -> Image.Image:
-    """The object tinted yellow on a dimmed background, under the seeds.
+def overlay(image: ArrayLike, labels: Ints, seeds: Ints | None = None) -> Image.Image:
+    """Each object tinted on a dimmed background, under the seeds.
 
     There is no outline, which would hide the thin parts.
     """
     rgb = np.moveaxis(Picture(image).rgb, 0, -1) * 255
-    tinted = 0.55 * rgb + np.array([115, 100, 0], np.float32)
-    canvas = np.where(mask[..., np.newaxis], tinted, 0.45 * rgb + np.array([0, 5, 25], np.float32))
+    tints = 0.45 * label_colours(int(labels.max()) + 1).astype(np.float32)
+    tints[0] = 0, 5, 25
+    canvas = np.where(labels > 0, 0.55, 0.45).astype(np.float32)[..., None] * rgb + tints[labels]
     if seeds is not None:
         canvas[seeds == BACKGROUND] = 40, 110, 255
         canvas[seeds >= OBJECT] = 255, 30, 30

@@ -1,13 +1,12 @@
-"""Energies that are linear in a vector of weights."""
+"""Matrices of features, with a row for each pixel or edge."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
-from .arrays import Floats, Ints, Mask
-from .energy import Energy, Neighbours
+from .arrays import Floats, Ints
 from .jit import at, frozen, kernel
 
 LEVELS = 4096  # a table of this many float32 stays in the first-level cache
@@ -24,6 +23,9 @@ class Features(Protocol):
 
     def total(self, rows: Ints) -> Floats:
         """``matrix[rows].sum(axis=0)``"""
+
+    def take(self, rows: Ints) -> "Features":
+        """``matrix[rows]``"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,9 @@ class Dense:
     def total(self, rows: Ints) -> Floats:
         return np.asarray(self.matrix[rows].sum(axis=0, dtype=float))
 
+    def take(self, rows: Ints) -> Features:
+        return Dense(self.matrix[rows])
+
 
 @dataclass(frozen=True, eq=False)
 class Tabulated:
@@ -50,26 +55,26 @@ class Tabulated:
     level: Ints
     table: Floats
 
-    @classmethod
-    def of(
-        cls, values: Floats, functions: Callable[[Floats], Floats], low: float, high: float
-    ) -> "Tabulated":
-        """Round `values` to `LEVELS` steps from `low` to `high`, and tabulate `functions` there."""
-        level = np.empty(values.size, np.uint16)
-        gain = (LEVELS - 1) / (high - low) if high > low else 0.0
-        _round_to_levels(frozen(values, np.float32).ravel(), float(low), float(gain), level)
-        return cls(level, np.column_stack([functions(np.linspace(low, high, LEVELS))]))
-
     @property
     def n_features(self) -> int:
         return int(self.table.shape[1])
 
     def add_product(self, weights: Floats, out: Floats) -> None:
-        _look_up(self.level, np.einsum("ij,j->i", self.table, weights).astype(np.float32), out)
+        _look_up(self.level, self.table, frozen(weights, float), out)
 
     def total(self, rows: Ints) -> Floats:
-        histogram = _histogram(self.level, rows, len(self.table))
-        return np.asarray(np.einsum("i,ij->j", histogram, self.table))
+        return _sum_rows(self.level, rows, self.table)
+
+    def take(self, rows: Ints) -> Features:
+        return Tabulated(self.level[rows], self.table)
+
+
+def levels(values: Floats, low: float, high: float) -> Ints:
+    """For each value, the nearest of `LEVELS` even steps from `low` to `high`. Flat."""
+    level = np.empty(values.size, np.uint16)
+    gain = (LEVELS - 1) / (high - low) if high > low else 0.0
+    _round_to_levels(frozen(values, np.float32).ravel(), float(low), float(gain), level)
+    return level
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,44 +95,8 @@ class Stacked:
     def total(self, rows: Ints) -> Floats:
         return np.concatenate([part.total(rows) for part in self.parts])
 
-
-@dataclass(frozen=True, eq=False)
-class LinearEnergy:
-    """The energy ``weights @ features(labels)``. The unary weights come first."""
-
-    #: For each label that costs anything, its features. All labels share their weights.
-    unary: Mapping[int, Features]
-    neighbours: Neighbours
-    #: Paid by the edges between labels. None is negative, nor may their weights be.
-    pairwise: Features
-    seeds: Ints
-
-    @property
-    def lower_bounds(self) -> Floats:
-        """The least weights that keep the energy submodular."""
-        n_unary = next(iter(self.unary.values())).n_features
-        return np.repeat([-np.inf, 0.0], [n_unary, self.pairwise.n_features])
-
-    def energy(self, weights: Floats) -> Energy:
-        n_unary = len(weights) - self.pairwise.n_features
-        unary = np.zeros((max(self.unary) + 1, *self.neighbours.shape), np.float32)
-        for label, features in self.unary.items():
-            features.add_product(weights[:n_unary], unary[label].reshape(-1))
-        pairwise = np.zeros(self.neighbours.n_edges, np.float32)
-        self.pairwise.add_product(weights[n_unary:], pairwise)
-        return Energy(unary, self.neighbours, pairwise, self.seeds)
-
-    def change(self, before: Ints | Mask, after: Ints | Mask) -> Floats:
-        """``features(after) − features(before)``, from the pixels and edges that differ."""
-
-        def difference(features: Features, old: Mask, new: Mask) -> Floats:
-            rows = np.flatnonzero(old != new)
-            gained = new.ravel()[rows]
-            return features.total(rows[gained]) - features.total(rows[~gained])
-
-        unary = [difference(part, before == k, after == k) for k, part in self.unary.items()]
-        cuts = map(self.neighbours.cut_by, (before, after))
-        return np.append(np.sum(unary, axis=0), difference(self.pairwise, *cuts))
+    def take(self, rows: Ints) -> Features:
+        return Stacked([part.take(rows) for part in self.parts])
 
 
 @kernel
@@ -137,14 +106,22 @@ def _round_to_levels(values: Floats, low: float, gain: float, level: Ints) -> No
 
 
 @kernel
-def _look_up(level: Ints, table: Floats, out: Floats) -> None:
+def _look_up(level: Ints, table: Floats, weights: Floats, out: Floats) -> None:
+    weighted = np.zeros(len(table), np.float32)
+    for feature in range(len(weights)):
+        for row in range(len(table) if weights[feature] else 0):
+            weighted[row] += table[row, feature] * weights[feature]
     for i in range(len(level)):
-        out[i] += table[at(level[i])]
+        out[i] += weighted[at(level[i])]
 
 
 @kernel
-def _histogram(level: Ints, rows: Ints, n_levels: int) -> Floats:
-    histogram = np.zeros(n_levels)
+def _sum_rows(level: Ints, rows: Ints, table: Floats) -> Floats:
+    histogram = np.zeros(len(table))
     for row in rows:
         histogram[at(level[at(row)])] += 1
-    return histogram
+    total = np.zeros(table.shape[1])
+    for row in range(len(table)):
+        for feature in range(len(total) if histogram[row] else 0):
+            total[feature] += histogram[row] * table[row, feature]
+    return total

@@ -1,6 +1,7 @@
 """What the user said about an image."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,3 +27,13 @@ class Hints:
         marks = as_naturals(given, "seeds")
         require_shape(marks, shape, "seeds", "the image")
         return cls(frozen(marks.astype(np.min_scalar_type(marks.max(initial=0)))))
+
+    @cached_property
+    def labels(self) -> Ints:
+        """The labels that have seeds, in order."""
+        return np.unique(self.seeds[self.seeds > 0]) - 1
+
+    def renumbered(self, labels: Ints) -> Ints:
+        """Each label's place among those that have seeds; -1 if it has none."""
+        places = np.searchsorted(self.labels, labels).astype(np.int32)
+        return np.where(np.isin(labels, self.labels), places, -1)

@@ -38,6 +38,15 @@ class PixelSets(NamedTuple):
         _list_members(self, frozen(chosen), frozen(mask).ravel(), pairs)
         return pairs
 
+    def among(self, kept: Mask) -> "PixelSets":
+        """The same sets, once all other pixels are gone and the `kept` ones are numbered anew."""
+        number = np.append(0, np.cumsum(kept))
+        if self.stride == 1:
+            return PixelSets(self.first, number[self.start], number[self.stop])
+        owner, pixel = self.members(np.ones(self.n_sets, bool), kept).T
+        first = np.searchsorted(owner, np.arange(self.n_sets + 1))
+        return PixelSets(first, number[pixel], number[pixel] + 1)
+
 
 def from_pixels(sets: Iterable[ArrayLike], shape: Shape) -> PixelSets:
     """From boolean masks of `shape`, or arrays of flat indices."""

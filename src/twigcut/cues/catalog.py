@@ -4,10 +4,9 @@ from collections.abc import Callable
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
-from scipy.linalg import block_diag
 
-from ..arrays import Floats
-from ..features import LEVELS, Features, Stacked, Tabulated
+from ..arrays import Floats, Ints
+from ..features import LEVELS, Features, Stacked, Tabulated, levels
 from ..grid import edge_ends
 from .evidence import Evidence
 from .picture import Picture
@@ -16,6 +15,12 @@ Source = TypeVar("Source")
 
 RAMP_LEVELS = 5
 CONTRAST_RATES = (0, 0.1, 0.3, 1, 3, 10)
+DECAYED = 10  # the value of √β |Ii − Ij| at which even the slowest rate has reached 0
+
+# Tables that all images share.
+_LINE = np.linspace(0, 1, LEVELS)[:, np.newaxis]
+_RAMPS = np.minimum(_LINE * RAMP_LEVELS / np.arange(1, RAMP_LEVELS + 1), 1)
+_CONTRAST = np.kron(np.eye(2), np.exp(-np.square(_LINE * DECAYED) * CONTRAST_RATES))
 
 
 class Cue(NamedTuple, Generic[Source]):
@@ -23,21 +28,19 @@ class Cue(NamedTuple, Generic[Source]):
     compute: Callable[[Source], Features]
 
 
-def _scaled(values: Floats, functions: Callable[[Floats], Floats] = np.asarray) -> Tabulated:
-    """Functions of `values`, each scaled to span [0, 1] on this image, as in the paper."""
+def _levels(values: Floats) -> Ints:
+    """Levels that span this image's values, as the paper's features do."""
     low, high = float(values.min()), float(values.max())
     # The hue of a grey image is rounding noise, which must not be stretched.
-    raw = Tabulated.of(values, functions, low, high if high - low > 1e-4 else low)
-    spans = np.ptp(raw.table, axis=0)
-    return Tabulated(raw.level, (raw.table - raw.table.min(axis=0)) / np.where(spans, spans, 1))
+    return levels(values, low, high if high - low > 1e-4 else low)
 
 
 def _rgb(evidence: Evidence) -> Features:
-    return Stacked([_scaled(channel) for channel in evidence.picture.rgb])
+    return Stacked([Tabulated(_levels(channel), _LINE) for channel in evidence.picture.rgb])
 
 
 def _luv(evidence: Evidence) -> Features:
-    return Stacked([_scaled(channel) for channel in evidence.picture.luv])
+    return Stacked([Tabulated(_levels(channel), _LINE) for channel in evidence.picture.luv])
 
 
 def _bias(evidence: Evidence) -> Features:
@@ -45,21 +48,17 @@ def _bias(evidence: Evidence) -> Features:
 
 
 def _colour_posteriors(evidence: Evidence) -> Features:
-    def negative_logs(odds: Floats) -> Floats:
-        """−log p and −log (1 − p)."""
-        return np.logaddexp(0, np.outer(odds, [-1, 1]))
+    def negative_logs(odds: Floats) -> Features:
+        """−log p and −log (1 − p), each scaled to [0, 1]."""
+        logs = np.logaddexp(0, (odds.min() + _LINE * np.ptp(odds)) * [-1, 1])
+        spans = np.ptp(logs, axis=0)
+        return Tabulated(_levels(odds), (logs - logs.min(axis=0)) / np.where(spans, spans, 1))
 
-    return Stacked(
-        [_scaled(odds, negative_logs) for odds in (evidence.rgb_odds, evidence.luv_odds)]
-    )
+    return Stacked([negative_logs(evidence.rgb_odds), negative_logs(evidence.luv_odds)])
 
 
 def _distance_ramps(evidence: Evidence) -> Features:
-    def ramps(distance: Floats) -> Floats:
-        knees = distance.max() * np.arange(1, RAMP_LEVELS + 1) / RAMP_LEVELS
-        return np.minimum(np.subtract.outer(distance, knees), 0)
-
-    return Stacked([_scaled(distance, ramps) for pair in evidence.distances for distance in pair])
+    return Stacked([Tabulated(_levels(d), _RAMPS) for pair in evidence.distances for d in pair])
 
 
 def _contrast(picture: Picture) -> Features:
@@ -67,15 +66,9 @@ def _contrast(picture: Picture) -> Features:
     steps = picture.rgb_steps
     n_edges = sum(steps[0][edge_ends(picture.shape, o)[0]].size for o in picture.offsets)
     mean_square = float(np.square(steps).sum(dtype=float)) / max(n_edges, 1)
-    beta = 2 / mean_square if mean_square else 1.0
-
-    def decays(step: Floats) -> Floats:
-        return np.exp(-beta * np.outer(np.square(step), CONTRAST_RATES))
-
-    straight = Tabulated.of(steps, decays, 0, 10 / np.sqrt(beta))  # all have decayed by then
-    level = straight.level.reshape(len(steps), -1)
+    level = levels(steps, 0, DECAYED * np.sqrt(mean_square / 2)).reshape(len(steps), -1)
     level[np.count_nonzero(picture.offsets, axis=1) > 1] += LEVELS
-    return Tabulated(level.ravel(), block_diag(straight.table, straight.table))
+    return Tabulated(level.ravel(), _CONTRAST)
 
 
 PIXEL_CUES: dict[str, Cue[Evidence]] = {

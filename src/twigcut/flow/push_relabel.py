@@ -23,6 +23,7 @@ from .layout import Layout
 FAR = 2**30  # the label of a node that the search has not reached
 HORIZON_GROWTH = 1.6
 BATCH = 64
+FEW_ARCS = 24
 
 
 class _Workspace(NamedTuple):
@@ -185,8 +186,8 @@ def _run_round(
             if lowest >= horizon:
                 continue
             relabels_left -= lowest >= old
-            # A listed node may have thousands of arcs, so one look at them serves many pushes.
-            stop = j + 1 if j < n_steps else degree(u)
+            # At a node with thousands of arcs, one look at them must serve many pushes.
+            stop = degree(u) if j >= n_steps and degree(u) > FEW_ARCS else j + 1
             while j < stop and left > 0:
                 v, out, back = arc(u, j)
                 before = excess[v]

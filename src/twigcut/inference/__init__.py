@@ -1,5 +1,5 @@
 """Minimise an `Energy`."""
 
-from .binary import minimize
+from .solution import Method, Solution, minimize
 
-__all__ = ["minimize"]
+__all__ = ["Method", "Solution", "minimize"]

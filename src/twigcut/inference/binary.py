@@ -13,28 +13,31 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
-from ..energy import Energy, SetTerms
-from ..errors import InputError
+from ..energy import Energy, Neighbours, SetTerms
 from ..flow import Graph
 
-#: Bounds are tightened until the open switches have at most this many edges per pixel.
+#: Bounds are tightened until the open switches have at most this many edges per free pixel.
 EDGES_PER_PIXEL = 0.5
 
 
-def minimize(energy: Energy) -> Ints:
-    """The labels with the least energy; of several, those with the smallest object."""
-    if len(energy.unary) != 2:
-        raise InputError(
-            f"there are {len(energy.unary)} labels and twigcut separates two; "
-            "mark one object and the background"
-        )
+def graph_of(neighbours: Neighbours) -> Graph:
+    """A graph for `cut` to reuse, so that each cut starts from the flow of the one before."""
+    return Graph(neighbours.shape, neighbours.offsets, edges=neighbours.edges)
+
+
+def cut(energy: Energy, graph: Graph | None = None) -> Ints:
+    """The best labels for a plain energy; of several, those with the smallest object."""
+    if graph is not None and not energy.rewards:
+        on_grid, listed = energy.neighbours.split(energy.weights)
+        unary = energy.unary[1] - energy.unary[0]
+        return graph.solve(unary, on_grid, energy.seeds, edge_weights=listed).mask.view(np.uint8)
     unary = np.subtract(energy.unary[1], energy.unary[0], dtype=float)
     inner, outer = energy.seeds == 2, energy.seeds != 1
-    n_edges = np.inf
+    n_edges, n_free = np.inf, np.count_nonzero(energy.seeds == 0)
     while True:
         switches = [_Switches(terms, inner, outer) for terms in energy.rewards]
         n_edges, n_before = sum(group.n_edges for group in switches), n_edges
-        if n_edges <= EDGES_PER_PIXEL * unary.size or n_edges > 0.7 * n_before:
+        if n_edges <= EDGES_PER_PIXEL * n_free or n_edges > 0.7 * n_before:
             break
         outer = _cut(energy, _switched(unary, switches, True), inner, outer)
         switches = [_Switches(terms, inner, outer) for terms in energy.rewards]
@@ -48,7 +51,7 @@ def _cut(
     """The best object that holds `inner` and lies within `outer`. Open `switches` become nodes."""
     neighbours = energy.neighbours
     on_grid, listed = neighbours.split(energy.weights)
-    edges, weights = [neighbours.edges], [np.stack([listed, listed])]
+    edges, weights = [neighbours.edges], [np.broadcast_to(listed, (2, listed.shape[-1]))]
     costs: list[float] = []
     for group in switches:
         # Off, a switch charges a for each pixel of the object. On, it is paid the same for each;
@@ -63,13 +66,17 @@ def _cut(
     graph = Graph(
         neighbours.shape,
         neighbours.offsets,
-        edges=np.concatenate(edges),
+        edges=np.concatenate(edges, dtype=np.int32),
         extra_nodes=len(costs),
         keep_flow=False,
     )
     seeds = 2 * inner.view(np.uint8) + ~outer
     return graph.solve(
-        unary, on_grid, seeds, edge_weights=np.hstack(weights), extra_unary=costs
+        unary,
+        on_grid,
+        seeds,
+        edge_weights=np.hstack(weights) if costs else listed,
+        extra_unary=costs,
     ).mask
 
 

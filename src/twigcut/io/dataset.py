@@ -9,7 +9,7 @@ from typing import overload
 import numpy as np
 
 from ..arrays import Ints
-from ..errors import FileError
+from ..errors import FileError, InputError
 from ..examples import UNKNOWN, Example, as_truth
 from . import folders
 from .images import read_image
@@ -41,18 +41,22 @@ class Entry:
         mask, seeds = (self._painting(path, image.shape) for path in (self.mask, self.seeds))
         return Example(image, *_read_together(mask, Strokes(seeds, self.background)), self.name)
 
-    def read_seeds(self, shape: tuple[int, ...]) -> Ints | None:
-        """The seeds for an image of `shape`. The mask is read only if it has to settle them."""
+    def read_strokes(self, shape: tuple[int, ...] | None = None) -> tuple[Strokes, int]:
+        """The strokes, and which is the background. The mask is read only if it must settle that.
+
+        `shape` is the image's, if it is to be checked.
+        """
         if self.seeds is None:
-            return None
+            raise InputError(f"nothing marks the object in {self.image}; give strokes with --seeds")
         strokes = Strokes(self._painting(self.seeds, shape), self.background)
         if strokes.background is None and self.mask is not None:
-            return _read_together(self._painting(self.mask, shape), strokes)[1]
-        return strokes.seeds(strokes.require_background())
+            mask = self._painting(self.mask, strokes.painting.index.shape)
+            return strokes, _labels_under(mask, strokes)[2]
+        return strokes, strokes.require_background()
 
-    def _painting(self, path: Path, shape: tuple[int, ...]) -> Painting:
+    def _painting(self, path: Path, shape: tuple[int, ...] | None) -> Painting:
         painting = read_painting(path)
-        if painting.index.shape != shape[:2]:
+        if shape and painting.index.shape != shape[:2]:
             (height, width), (tall, wide) = painting.index.shape, shape[:2]
             raise FileError(
                 f"sizes differ: {path} is {width}×{height} and {self.image} is {wide}×{tall}; "
@@ -133,37 +137,39 @@ def find_entries(
     )
 
 
-def _read_together(mask: Painting, strokes: Strokes) -> tuple[Ints, Ints]:
-    """The truth and the seeds, numbered alike: each stroke names the label that lies under it."""
+def _labels_under(mask: Painting, strokes: Strokes) -> tuple[Ints, dict[int, int], int]:
+    """The mask's labels; the label under each stroke; and the stroke that is the background."""
     from scipy.optimize import linear_sum_assignment  # slow to import; one image has no need of it
 
     named = strokes.named if strokes.background is None else None
     if len(strokes.places) < 2 or (named is not None and mask.find(named) is None):
         strokes.require_background()
     labels = label_table(mask, named)[mask.index]
-    known = labels != UNKNOWN
+    painted = (labels != UNKNOWN) & np.isin(strokes.painting.index, strokes.places)
     shares = np.zeros((len(strokes.painting.marks), labels.max(initial=0) + 1))
-    np.add.at(shares, (strokes.painting.index[known], labels[known]), 1)
+    np.add.at(shares, (strokes.painting.index[painted], labels[painted]), 1)
     shares = shares[strokes.places] / strokes.painting.sizes[strokes.places, np.newaxis]
     under = {
         strokes.places[row]: int(label)
         for row, label in zip(*linear_sum_assignment(shares, maximize=True), strict=True)
         if shares[row, label]
     }
-    background = strokes.background
-    if background is None:  # on the truth's background; or, if all are classes, on the first
-        background = min(under, key=under.__getitem__, default=strokes.places[0])
+    if strokes.background is not None:
+        return labels, under, strokes.background
+    # The stroke on the truth's background; or, if all its labels are classes, on the first.
+    return labels, under, min(under, key=under.__getitem__, default=strokes.places[0])
 
-    seeds = strokes.seeds(background)
-    marked = [background, *(place for place in strokes.places if place != background)]
-    table = np.full(shares.shape[1] + 1, UNKNOWN)  # the last entry serves the unknown pixels
-    for number, place in enumerate(marked):
-        if place in under:
-            table[under[place]] = number
-    present = np.flatnonzero(np.bincount(labels[known]))
+
+def _read_together(mask: Painting, strokes: Strokes) -> tuple[Ints, Ints]:
+    """The truth and the seeds, numbered alike: each stroke names the label that lies under it."""
+    labels, under, background = _labels_under(mask, strokes)
+    numbers = strokes.numbers(background)
+    table = np.full(labels.max(initial=0) + 2, UNKNOWN)  # the last entry serves unknown pixels
+    table[list(under.values())] = numbers[list(under)] - 1
+    present = np.flatnonzero(np.bincount(labels[labels != UNKNOWN]))
     unmarked = present[table[present] == UNKNOWN]
-    if len(marked) == 2:  # the strokes know of one object, and all of the truth's belong to it
-        table[unmarked] = unmarked > 0
+    if len(strokes.places) == 2:  # the strokes know of one object, and all the truth's are it
+        table[unmarked] = (unmarked > 0) * (numbers.max() - 1)
     else:
-        table[unmarked] = len(marked) + np.arange(len(unmarked))
-    return as_truth(table[labels]), seeds
+        table[unmarked] = int(numbers.max()) + np.arange(len(unmarked))
+    return as_truth(table[labels]), numbers[strokes.painting.index]

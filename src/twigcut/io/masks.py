@@ -42,6 +42,11 @@ def read_mask_pair(
     if any(masks):  # a plain mask has no classes, so it is compared with any object
         true_labels, labels = np.minimum(true_labels, 1), np.minimum(labels, 1)
     elif not numbered:  # the same colour is the same class
+        shared = {mark.colour for mark in truth.marks} & {mark.colour for mark in found.marks}
+        if min(kinds) > 0 and not shared - {BLACK, None}:
+            raise FileError(
+                f"the classes of {paths[1]} and {paths[0]} share no colour; make them match"
+            )
         known = {mark.colour: label for mark, label in zip(truth.marks, true_labels, strict=True)}
         others = labels + true_labels.max()
         labels = np.where(
@@ -86,6 +91,8 @@ def label_table(painting: Painting, background: MarkName | None) -> Ints:
     table[objects] = (
         [numbers[place] for place in objects] if keep_numbers else 1 + np.arange(len(objects))
     )
+    if keep_numbers and 0 not in numbers and painting.find(1) in grounds - {None}:
+        table[objects] -= 1  # numbered like seeds
     return table
 
 

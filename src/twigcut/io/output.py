@@ -1,5 +1,6 @@
 """Write files whole or not at all."""
 
+import colorsys
 import io
 import os
 import tempfile
@@ -13,8 +14,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from ..arrays import as_naturals
-from ..errors import FileError
+from ..arrays import Ints, as_naturals
+from ..errors import FileError, InputError
 
 
 def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
@@ -79,7 +80,30 @@ def require_png(path: str | os.PathLike[str]) -> None:
         raise FileError(f"masks and seeds are written as PNG; end the name {path} in .png")
 
 
-def write_mask(path: str | os.PathLike[str], mask: ArrayLike) -> None:
-    """Write an 8-bit PNG that is 255 on the object and 0 elsewhere."""
+def write_mask(
+    path: str | os.PathLike[str], labels: ArrayLike, n_labels: int | None = None
+) -> None:
+    """Write a PNG: 0 and 255 for two labels, else their numbers, with a palette or in 16 bits.
+
+    `n_labels` is that of the whole job, if this image may lack some.
+    """
     require_png(path)
-    write_picture(path, Image.fromarray((as_naturals(mask, "the mask") > 0) * np.uint8(255)))
+    numbers = as_naturals(labels, "the mask")
+    top = max(int(numbers.max(initial=0)), (n_labels or 0) - 1)
+    if numbers.ndim != 2 or not numbers.size or top > 65535:
+        raise InputError("a mask file holds a 2-D image of labels up to 65535; pass one")
+    if top <= 1 or (n_labels is None and np.isin(numbers, (0, 255)).all()):
+        picture = Image.fromarray((numbers > 0) * np.uint8(255))
+    elif top < 255:  # 255 would be read as unknown
+        picture = Image.fromarray(numbers.astype(np.uint8))
+        picture.putpalette(label_colours(top + 1).tobytes())
+    else:
+        picture = Image.fromarray(numbers.astype(np.uint16))
+    write_picture(path, picture)
+
+
+def label_colours(n_labels: int) -> Ints:
+    """Black, then hues that go round by the golden angle, so that neighbours differ."""
+    hues = (1 / 6 + 0.381966 * np.arange(n_labels - 1)) % 1
+    colours = [(0, 0, 0), *(colorsys.hsv_to_rgb(hue, 0.85, 255) for hue in hues)]
+    return np.array(colours).astype(np.uint8)

@@ -1,6 +1,7 @@
 """Read and write seed files. Which mark is the background is never guessed."""
 
 import os
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +20,7 @@ from .marks import (
     Painting,
     read_painting,
 )
-from .output import require_png, write_picture
+from .output import label_colours, require_png, write_picture
 
 MAX_PAINTS = 64
 TAG, FORMAT_VERSION = "twigcut-seeds", 1
@@ -35,17 +36,17 @@ def read_seeds(path: str | os.PathLike[str], background: MarkName | None = None)
     the ``iseg`` data set, or is a trimap of 0, 128 and 255.
     """
     strokes = Strokes(read_painting(path), background)
-    return strokes.seeds(strokes.require_background())
+    return strokes.numbers(strokes.require_background())[strokes.painting.index]
 
 
 def write_seeds(path: str | os.PathLike[str], seeds: ArrayLike) -> None:
     """Write a seed array as a PNG that names its own convention: blue background, red object."""
     require_png(path)
     marks = as_naturals(seeds, "seeds")
-    if marks.ndim != 2 or marks.max(initial=0) > 2:
-        raise InputError("seeds must be an image of 0 (unmarked), 1 (background) and 2 (object)")
+    if marks.ndim != 2 or (top := int(marks.max(initial=0))) >= MAX_PAINTS:
+        raise InputError(f"a seed file holds a 2-D image of marks under {MAX_PAINTS}; pass one")
     picture = Image.fromarray(marks.astype(np.uint8))
-    picture.putpalette([*WHITE, *BACKGROUND_COLOUR, *OBJECT_COLOUR])
+    picture.putpalette([*WHITE, *BACKGROUND_COLOUR, *OBJECT_COLOUR, *label_colours(top).flat[3:]])
     tag = PngImagePlugin.PngInfo()
     tag.add_text(TAG, str(FORMAT_VERSION))
     write_picture(path, picture, pnginfo=tag)
@@ -87,11 +88,26 @@ class Strokes:
             "name the background's with --background (background= in Python)"
         )
 
-    def seeds(self, background: int) -> Ints:
-        ordered = [background, *(place for place in self.places if place != background)]
-        numbers = np.zeros(len(self.painting.marks), np.min_scalar_type(len(ordered)))
-        numbers[ordered] = np.arange(1, len(ordered) + 1)
-        return numbers[self.painting.index]
+    def objects(self, background: int) -> list[Mark]:
+        return [self.painting.marks[place] for place in self.places if place != background]
+
+    def numbers(self, background: int, objects: Sequence[Mark] = ()) -> Ints:
+        """The seed of each mark. `objects` are those of a whole job, so that its files agree.
+
+        Beside a background of 1, numbers are seeds already. Other marks count up in order.
+        """
+        marks = self.painting.marks
+        own = self.objects(background)
+        objects = list(objects or own)
+        counted = marks[background].number == 1 and all(1 < (m.number or 0) < 128 for m in objects)
+        numbers = np.zeros(len(marks), np.int64)
+        for place in self.places:
+            mark = marks[place]
+            if place == background:
+                numbers[place] = 1
+            else:
+                numbers[place] = (mark.number or 0) if counted else 2 + objects.index(mark)
+        return numbers.astype(np.min_scalar_type(numbers.max()))
 
     def _blank(self) -> int | None:
         """The ground that the strokes lie on."""

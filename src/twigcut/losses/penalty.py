@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Mask
 from ..energy import Energy, Neighbours, SetTerms
-from ..inference import minimize
+from ..inference import Method, minimize
 from ..sets import from_pixels
 from .truth import Truth
 
@@ -47,11 +47,6 @@ class Penalty:
     sets: tuple[SetTerms, ...] = ()
     overlaps: tuple[Overlap, ...] = ()
     constant: float = 0.0
-
-    @property
-    def exact(self) -> bool:
-        """Whether `most_violating` is sure to find the best labeling."""
-        return not self.overlaps
 
     def value(self, labels: Ints) -> float:
         wrong = self.wrong(labels)
@@ -110,6 +105,20 @@ class Penalty:
             groups.append(SetTerms(sets, self.truth.counted, np.full(2, self.mistakes), target))
         return replace(self, mistakes=0.0, sets=tuple(replace(g, label=label) for g in groups))
 
+    def among(self, kept: Mask) -> Self:
+        """The same on a flat list of the `kept` pixels, which must hold all that count."""
+        truth = replace(
+            self.truth, labels=self.truth.labels[kept], counted=self.truth.counted[kept]
+        )
+        return replace(
+            self,
+            truth=truth,
+            mistakes=np.asarray(self.mistakes)[kept] if np.ndim(self.mistakes) else self.mistakes,
+            sets=tuple(
+                replace(t, sets=t.sets.among(kept), counted=t.counted[kept]) for t in self.sets
+            ),
+        )
+
     def largest(self) -> float:
         """The largest possible value, for two labels: inference with no energy at all."""
         shape = self.truth.labels.shape
@@ -117,7 +126,7 @@ class Penalty:
         nothing = Energy(np.zeros((2, *shape)), Neighbours(shape), np.zeros(0), seeds)
         return self.value(self.most_violating(nothing))
 
-    def most_violating(self, energy: Energy) -> Ints:
+    def most_violating(self, energy: Energy, method: Method = "exact") -> Ints:
         """Loss-augmented inference: the labeling with the least ``energy − loss``.
 
         An overlap is not supermodular. It is replaced by its tangent, again and again while that
@@ -127,8 +136,8 @@ class Penalty:
         for label, costs in enumerate(unary):
             costs -= self.mistakes * self.wrong(np.asarray(label))
         augmented = replace(energy, unary=unary, rewards=energy.rewards + self.sets)
-        if self.exact:
-            return minimize(augmented)
+        if not self.overlaps:
+            return minimize(augmented, method).labels
 
         found: list[tuple[float, Ints]] = []
         visited = set()
@@ -141,6 +150,6 @@ class Penalty:
                 tilted = unary.copy()
                 for part in self.overlaps:
                     tilted[part.label] -= part.slopes(self.truth, labels)
-                labels = minimize(replace(augmented, unary=tilted))
+                labels = minimize(replace(augmented, unary=tilted), method).labels
                 found.append((energy.value(labels) - self.value(labels), labels))
         return min(found, key=lambda pair: pair[0])[1]

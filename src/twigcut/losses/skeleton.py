@@ -97,7 +97,7 @@ def _one_for_each_cell(
     corners = np.ravel_multi_index(tuple((points // sizes * sizes).T), shape)
     cells = corners + np.ravel(sizes) * math.prod(shape)
     _, first, cell = np.unique(cells, return_index=True, return_inverse=True)
-    return first, np.bincount(cell, lengths)
+    return first, np.bincount(cell, lengths).astype(float)
 
 
 def _rim(mask: Mask) -> Ints:

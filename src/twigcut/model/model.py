@@ -2,23 +2,40 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any, Final, Literal, Self
+from typing import Annotated, Any, Final, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, FiniteFloat, JsonValue, model_validator
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, JsonValue, model_validator
 
 from ..arrays import Floats
 from ..cues import EDGE_CUES, PIXEL_CUES, Evidence, Picture
+from ..cues.caps import N_DESCRIPTORS, describe_groups
+from ..cues.groups import N_GROUPS, group_edges
 from ..energy import Energy, Neighbours
 from ..errors import InputError, NotSubmodularError
-from ..features import LinearEnergy, Stacked
+from ..features import Stacked
 from ..hints import BACKGROUND, OBJECT, Hints
 from ..io.output import write_atomically
+from ..linear import LinearCaps, LinearEnergy
 
 FORMAT_VERSION: Final = 1
+MAX_LABELS_TIMES_PIXELS = 200_000_000  # each takes about 50 bytes
 
 #: The 51 unary and 12 pairwise features of Osokin and Kohli (2014).
 PAPER_CUES = ("rgb", "luv", "bias", "colour_posteriors", "distance_ramps", "contrast")
+
+
+class Caps(BaseModel):
+    """The cooperative part of a model."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    #: The share of a boundary that is still paid beyond its cap.
+    slope: float = Field(default=0.1, ge=0, le=1)
+    #: What each descriptor of a group adds to its cap.
+    weights: tuple[Annotated[FiniteFloat, Field(ge=0)], ...] = Field(
+        default=(0.0,) * N_DESCRIPTORS, min_length=N_DESCRIPTORS, max_length=N_DESCRIPTORS
+    )
 
 
 class Model(BaseModel):
@@ -32,6 +49,7 @@ class Model(BaseModel):
     unary: dict[str, tuple[FiniteFloat, ...]]
     #: What each feature of each edge cue adds to the cost of a boundary.
     pairwise: dict[str, tuple[FiniteFloat, ...]]
+    caps: Caps | None = None
     #: How the model was trained. For people to read; nothing depends on it.
     training: dict[str, JsonValue] = {}
     #: The fingerprints of its training images, so that an evaluation on them can say so.
@@ -67,7 +85,8 @@ class Model(BaseModel):
     @property
     def weights(self) -> Floats:
         """All weights as one vector, the unary ones first."""
-        return np.concatenate([*self.unary.values(), *self.pairwise.values()])
+        caps = self.caps.weights if self.caps else ()
+        return np.concatenate([*self.unary.values(), *self.pairwise.values(), caps])
 
     def with_weights(self, weights: Floats, **notes: Any) -> Self:
         """A model of the same cues. `notes` are its `training` and `trained_on`."""
@@ -76,25 +95,41 @@ class Model(BaseModel):
             {name: tuple(next(values) for _ in old) for name, old in part.items()}
             for part in (self.unary, self.pairwise)
         )
-        return type(self)(unary=unary, pairwise=pairwise, **notes)
+        caps = self.caps and Caps(slope=self.caps.slope, weights=tuple(values))
+        return type(self)(unary=unary, pairwise=pairwise, caps=caps, **notes)
 
     def features(self, picture: Picture, hints: Hints) -> LinearEnergy:
-        """The energy of this image under these hints, with the weights left open."""
-        seeds = hints.seeds
-        if seeds.max() > OBJECT:
+        """The energy of this image under these hints, with the weights left open.
+
+        Its labels are the places of the hints' labels. With more than two, each is weighed against
+        all the others by the same weights.
+        """
+        labels, seeds = hints.labels, hints.seeds
+        if not labels.any():
+            raise InputError(f"nothing marks the object; add a stroke on it (seed {OBJECT})")
+        if len(labels) == 1:
             raise InputError(
-                f"the seeds hold the mark {seeds.max()}, and twigcut separates two labels; "
-                "use 1 for the background and 2 for the object"
+                f"nothing marks the background; add a stroke on it (seed {BACKGROUND})"
             )
-        for mark, side in ((OBJECT, "object"), (BACKGROUND, "background")):
-            if not (seeds == mark).any():
-                raise InputError(f"nothing marks the {side}; add a stroke on it (seed {mark})")
-        evidence = Evidence(picture, seeds == OBJECT, seeds == BACKGROUND)
+        if len(labels) > 2 and len(labels) * seeds.size > MAX_LABELS_TIMES_PIXELS:
+            raise InputError(
+                f"the seeds have {len(labels)} marks, too many for an image of this size; "
+                "use one colour for each class, or a smaller image"
+            )
+
+        groups = group_edges(picture, N_GROUPS, signed=True) if self.caps else np.empty(0, np.uint8)
+        unary, descriptors = {}, np.zeros((len(labels), N_GROUPS, N_DESCRIPTORS))
+        for k, label in list(enumerate(labels.tolist()))[len(labels) == 2 :]:
+            evidence = Evidence(picture, seeds == label + 1, (seeds > 0) & (seeds != label + 1))
+            unary[k] = Stacked([PIXEL_CUES[name].compute(evidence) for name in self.unary])
+            if self.caps:
+                descriptors[k] = describe_groups(evidence, groups)
         return LinearEnergy(
-            {1: Stacked([PIXEL_CUES[name].compute(evidence) for name in self.unary])},
+            unary,
             Neighbours(picture.shape, picture.offsets),
             Stacked([EDGE_CUES[name].compute(picture) for name in self.pairwise]),
-            seeds,
+            Hints.of(seeds.shape, hints.renumbered(seeds.astype(np.int64) - 1) + 1).seeds,
+            LinearCaps(groups.reshape(2, -1), descriptors, self.caps.slope) if self.caps else None,
         )
 
     def energy(self, picture: Picture, hints: Hints) -> Energy:

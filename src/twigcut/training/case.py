@@ -10,16 +10,19 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..errors import InputError
 from ..examples import UNKNOWN, with_seeds_obeyed
-from ..features import LinearEnergy
-from ..inference import minimize
+from ..inference import Method, minimize
 from ..learn import Constraint
+from ..linear import LinearEnergy
 from ..losses import Loss
 from ..losses.truth import Truth
+
+SEARCH: Method = "one_pass"  # its cost is bounded, also under the odd caps of early passes
+MOST_FREE_TO_CONTRACT = 0.35  # listed edges are slower than a grid's, so most must go
 
 
 class Summary(NamedTuple):
     n_free: int
-    has_unknown: bool
+    is_latent: bool  # whether the truth leaves pixels or switches open
     lower_bounds: Floats
     digest: bytes  # equal for cases that answer alike
 
@@ -28,32 +31,39 @@ class Case:
     """Answers depend on the weights alone, so a case can be built again on another machine."""
 
     def __init__(self, linear: LinearEnergy, truth: Ints, loss: Loss) -> None:
-        self.linear = linear
-        self._truth = with_seeds_obeyed(truth, linear.seeds)
-        if self._truth.max() > 1:
+        truth = with_seeds_obeyed(truth, linear.seeds)
+        if truth.max() >= linear.n_labels:
             raise InputError(
-                f"the truth holds the label {self._truth.max()}, and twigcut separates two; "
+                f"the truth holds the label {truth.max()}, and the problem has two; "
                 "use 0 for the background and 1 for the object"
             )
-        self._penalty = loss.bind(Truth.of(self._truth, ignore=linear.seeds > 0))
-        self._reference = np.maximum(self._truth, 0)  # unknown pixels start as background
+        penalty = loss.bind(Truth.of(truth, ignore=linear.seeds > 0))
+        if linear.caps is None and (linear.seeds == 0).mean() < MOST_FREE_TO_CONTRACT:
+            linear, kept = linear.contracted()
+            truth, penalty = truth[kept], penalty.among(kept)
+        self.linear, self.penalty, self._truth = linear, penalty, truth
+        self._reference = np.maximum(truth, 0)  # unknown pixels start as background
+        self._reference_relief = linear.relief(self._reference, None)
 
     def summary(self, with_digest: bool) -> Summary:
-        content = pickle.dumps((self.linear, self._penalty)) if with_digest else b""
-        unknown = bool((self._truth == UNKNOWN).any())
+        content = pickle.dumps((self.linear, self.penalty)) if with_digest else b""
+        latent = bool((self._truth == UNKNOWN).any()) or self.linear.caps is not None
         digest = hashlib.sha256(content).digest()
-        return Summary(self._penalty.truth.n_counted, unknown, self.linear.lower_bounds, digest)
+        return Summary(self.penalty.truth.n_counted, latent, self.linear.lower_bounds, digest)
 
     def most_violated(self, weights: Floats) -> Constraint:
-        return self._constraint(self._penalty.most_violating(self.linear.energy(weights)))
+        labels = self.penalty.most_violating(self.linear.energy(weights), SEARCH)
+        return self._constraint(labels, weights)
 
     def predicted(self, weights: Floats) -> Constraint:
-        return self._constraint(minimize(self.linear.energy(weights)))
+        return self._constraint(minimize(self.linear.energy(weights)).labels, weights)
 
     def completed(self, weights: Floats) -> Constraint:
-        """The truth, with its unknown pixels labelled as the weights like best."""
+        """The truth, with its unknown pixels and its switches set as the weights like best."""
         clamped = replace(self.linear.energy(weights), seeds=self._truth + 1)
-        return self._constraint(minimize(clamped))
+        return self._constraint(minimize(clamped, SEARCH).labels, weights)
 
-    def _constraint(self, labels: Ints) -> Constraint:
-        return Constraint(self.linear.change(self._reference, labels), self._penalty.value(labels))
+    def _constraint(self, labels: Ints, weights: Floats) -> Constraint:
+        change = self.linear.change(self._reference, labels)
+        relief = self.linear.relief(labels, weights) - self._reference_relief
+        return Constraint(change + relief, self.penalty.value(labels))

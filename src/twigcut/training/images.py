@@ -77,5 +77,6 @@ def prepare(example: Example, model: Model, loss: losses.Loss) -> Case:
         if example.seeds is None:
             raise InputError("it has no seeds; put strokes of the same name in the folder seeds/")
         picture = Picture(example.image)
-        features = model.features(picture, Hints.of(picture.shape, example.seeds))
-        return Case(features, as_truth(example.truth), loss)
+        hints = Hints.of(picture.shape, example.seeds)
+        # A label that has no seed cannot be predicted, so it becomes unknown.
+        return Case(model.features(picture, hints), hints.renumbered(as_truth(example.truth)), loss)

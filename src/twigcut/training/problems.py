@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike
 
 from .. import losses
 from ..arrays import Floats, Ints, as_floats, require_shape
-from ..energy import Neighbours
+from ..cuts import neighbours_of
 from ..errors import InputError, NotSubmodularError
 from ..examples import as_truth
-from ..features import Dense, LinearEnergy
-from ..flow import inputs
+from ..features import Dense
 from ..hints import Hints
 from ..inference import minimize
+from ..linear import LinearEnergy
 from . import trainer
 from .case import Case
 
@@ -44,12 +44,9 @@ class Problem:
         edges: ArrayLike | None = None,
         seeds: ArrayLike | None = None,
     ) -> None:
-        if offsets is not None and edges is not None:
-            raise InputError("there are both offsets and edges; pass one or the other")
         on_nodes, on_edges = as_floats(unary, "unary"), as_floats(pairwise, "pairwise")
-        shape, steps = inputs.grid(on_nodes.shape[:-1], offsets if edges is None else (), 0)
-        neighbours = Neighbours(shape, steps, inputs.edges(edges, math.prod(shape)))
-        rows = (len(steps), *shape) if edges is None else (len(neighbours.edges),)
+        neighbours = neighbours_of(on_nodes.shape[:-1], offsets, edges)
+        shape, rows = neighbours.shape, neighbours.edge_shape
         require_shape(on_edges, (*rows, *on_edges.shape[-1:]), "pairwise", "the neighbourhood")
         if not (np.isfinite(on_nodes).all() and np.isfinite(on_edges).all()):
             raise InputError("a feature is NaN or infinite; replace it with a number")
@@ -69,7 +66,7 @@ class Problem:
         """The labels with the least energy."""
         vector: Floats = as_floats(weights, "weights")
         require_shape(vector, self._linear.lower_bounds.shape, "weights", "the list of features")
-        return minimize(self._linear.energy(vector))
+        return minimize(self._linear.energy(vector)).labels
 
 
 def learn_weights(

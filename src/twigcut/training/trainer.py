@@ -132,7 +132,7 @@ class Trainer:
     ) -> Fit:
         """The SVM's solution, and then the outer steps of the concave-convex procedure."""
         fit = self.fit(examples, regularizer, tolerance, start)
-        if any(self._summaries[example].has_unknown for example in examples):
+        if any(self._summaries[example].is_latent for example in examples):
             truths = self.ask(Case.completed, fit.weights, examples)
             fit = self.fit(
                 examples, regularizer, tolerance, fit.weights, truths, "Completing truths"
