@@ -122,6 +122,9 @@ def test_names_stay_text_in_the_table(run, dataset):
         (["segment", "text.png", "--seeds", SEEDS, "-o", "m.png"], "no image"),
         (["segment", IMAGE, "-o", "m.png"], "--seeds"),
         (["segment", "beetles/images", "-o", "out"], "--seeds"),
+        (["segment", "nowhere", "-o", "out"], "no such file or folder"),
+        (["train", "beetles", "--model", "text.png", "-o", "text.png"], "overwrite an input"),
+        (["score", MASK, MASK, "--background", "blue"], "has no blue"),
         (["segment", IMAGE, "--seeds", SEEDS, "-o", "m.png"], "blue, red.*--background"),
         (["segment", IMAGE, "--seeds", "small.png", "-o", "m.png"], "sizes differ"),
         ([*ONE, "-o", IMAGE], "overwrite an input"),
@@ -151,3 +154,21 @@ def test_bad_input_gets_one_line_and_changes_no_file(run, dataset, arguments, me
     assert len(errors.splitlines()) == 1
     assert re.search(message, errors)
     assert files() == before
+
+
+def test_photos_in_a_subfolder_are_not_overwritten(run, dataset):
+    (dataset / "images" / "day2").mkdir()
+    shutil.copy(IMAGE, dataset / "images" / "day2")
+    before = files()
+    code, _, errors = run("segment", "beetles/images", *ONE[2:], "-o", "beetles/images/day2")
+    assert code == 1
+    assert "overwrite an input" in errors
+    assert files() == before
+
+
+def test_the_truths_background_is_not_taken_for_the_predictions(run, dataset, beetle):
+    twigcut.write_mask("inverted.png", beetle.truth == 0)
+    output = run("score", "inverted.png", MASK, "--background", "white", "--json")[1]
+    assert json.loads(output)["mean"]["iou"] == 1
+    errors = run("score", "inverted.png", "inverted.png", "--background", "white")[2]
+    assert "--prediction-background" in errors

@@ -94,3 +94,18 @@ def test_seeds_survive_their_file_with_gaps_in_their_numbers(tmp_path):
 def test_too_many_marks_are_refused_at_once():
     with pytest.raises(twigcut.InputError, match="too many"):
         twigcut.segment(np.zeros((200, 200)), np.arange(40_000).reshape(200, 200))
+
+
+def test_a_mask_is_the_truth_of_the_one_object_whatever_its_seed(beetle):
+    renumbered = replace(beetle, seeds=np.array([0, 1, 255])[beetle.seeds])
+    assert twigcut.evaluate([renumbered]).mean == pytest.approx(twigcut.evaluate([beetle]).mean)
+    models = [twigcut.train([each], tighten=0) for each in (beetle, renumbered)]
+    assert models[0] == models[1]
+
+
+@pytest.mark.parametrize("loss", losses.NAMED.values(), ids=losses.NAMED)
+def test_a_label_under_an_ignored_pixel_changes_nothing(beetle, loss):
+    guess, ignore = np.roll(beetle.truth, 2, axis=0), beetle.seeds == 1
+    assert loss(beetle.truth, guess + 2 * ignore, ignore=ignore) == loss(
+        beetle.truth, guess, ignore=ignore
+    )

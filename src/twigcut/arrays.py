@@ -44,6 +44,14 @@ def as_naturals(values: ArrayLike, name: str) -> Ints:
     return array
 
 
+def as_seeds(values: ArrayLike, shape: Shape, owner: str) -> Ints:
+    if as_numbers(values, "seeds").dtype == bool:
+        raise InputError("seeds is boolean; use 0 for unmarked, 1 for background and 2 for object")
+    seeds = as_naturals(values, "seeds")
+    require_shape(seeds, shape, "seeds", owner)
+    return seeds
+
+
 def require_shape(array: NDArray[Any], shape: Shape, name: str, owner: str) -> None:
     if array.shape != shape:
         raise InputError(

@@ -1,15 +1,17 @@
 """Segment files into files."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from . import drawing
-from .errors import InputError, TwigcutError, naming
+from .errors import FileError, InputError, TwigcutError, naming
 from .io import output
 from .io.dataset import Entry, find_entries
 from .io.images import read_image
 from .io.marks import Mark
+from .io.seeds import objects_of_job
 from .model import Model
 from .parallel import executor
 from .pipeline import segment
@@ -38,6 +40,8 @@ def plan(
     source: Path, seeds: Path | None, background: str | None, masks: Path, overlays: Path | None
 ) -> list[Job]:
     """The jobs for an image or a folder, checked so that none overwrites an input or another."""
+    if not os.path.exists(source):  # noqa: PTH110 (never raises)
+        raise FileError(f"cannot read {source}: there is no such file or folder; check the path")
     if source.is_dir():
         entries = find_entries(source, seeds, background, skip=filter(None, [masks, overlays]))
         jobs = [
@@ -51,20 +55,17 @@ def plan(
         jobs = [Job(Entry(source.stem, source, None, seeds, background), masks, overlays)]
     if source.is_dir() and jobs[0].entry.seeds is None:
         raise InputError(f"{source} has no folder seeds/; give strokes with --seeds")
-    output.require_distinct(
-        outputs=[path for job in jobs for path in (job.mask, job.overlay) if path],
-        inputs=[path for job in jobs for path in job.entry.files],
-    )
+    outputs = [path for job in jobs for path in (job.mask, job.overlay) if path]
+    inputs = [path for job in jobs for path in job.entry.files]
+    output.require_distinct(outputs, inputs, within=[source])
     return jobs
 
 
 def run_all(jobs: Sequence[Job], model: Model, workers: int | None) -> Iterator[str | None]:
     """Yields, for each job in turn, why it failed or else None."""
     with executor(workers) as pool:
-        each = list(pool.map(_objects_of, jobs))
         # A mark keeps its label from image to image, also where other marks are missing.
-        marks = set().union(*each) if max(map(len, each)) > 1 else set()
-        objects = sorted(marks, key=lambda mark: (mark.number or 0, mark.colour or ()))
+        objects = objects_of_job(list(pool.map(_objects_of, jobs)))
         yield from pool.map(_attempt, jobs, model, objects)
 
 

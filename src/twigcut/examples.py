@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Ints, Mask, as_naturals, as_numbers, require_shape
+from .errors import InputError
 
 UNKNOWN = -1
 
@@ -26,6 +27,11 @@ class Example:
         return hashlib.sha256(np.ascontiguousarray(self.image).data).hexdigest()[:10]
 
 
+def require_example(example: object) -> None:
+    if not isinstance(example, Example):
+        raise InputError("examples must be twigcut.Example objects, as read_dataset gives")
+
+
 def as_truth(values: ArrayLike, name: str = "the truth") -> Ints:
     """Labels with `UNKNOWN`, from those or from a mask of 0 and 255 with perhaps 128 unknown."""
     array = as_numbers(values, name)
@@ -34,7 +40,7 @@ def as_truth(values: ArrayLike, name: str = "the truth") -> Ints:
     unknown: Mask = array == UNKNOWN
     labels = as_naturals(np.where(unknown, 0, array) if unknown.any() else array, name)
     top = int(labels.max(initial=0))
-    if top in (128, 255) and ((labels == 0) | (labels == 128) | (labels == 255)).all():
+    if top == 255 and ((labels == 0) | (labels == 128) | (labels == 255)).all():
         labels, unknown, top = (labels == 255).view(np.uint8), unknown | (labels == 128), 1
     truth = labels.astype(np.min_scalar_type(-top - 1))
     truth[unknown] = UNKNOWN
@@ -42,6 +48,9 @@ def as_truth(values: ArrayLike, name: str = "the truth") -> Ints:
 
 
 def with_seeds_obeyed(truth: Ints, seeds: Ints) -> Ints:
-    """Where a seed contradicts the truth, the seed wins."""
+    """Where a seed contradicts the truth, the seed wins. A mask means the seeds' one object."""
     require_shape(truth, seeds.shape, "the truth", "the image")
+    top = int(seeds.max())
+    if truth.max() == 1 and top > 2 and not ((seeds > 1) & (seeds < top)).any():
+        truth = np.where(truth == 1, np.int32(top - 1), truth)
     return as_truth(np.where(seeds > 0, seeds.astype(np.int32) - 1, truth))

@@ -6,11 +6,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Ints, Shape, as_naturals, as_numbers, require_shape
-from .errors import InputError
+from .arrays import Ints, Shape, as_seeds
 from .jit import frozen
 
-UNMARKED, BACKGROUND, OBJECT = 0, 1, 2
+BACKGROUND, OBJECT = 1, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,11 +20,7 @@ class Hints:
 
     @classmethod
     def of(cls, shape: Shape, seeds: ArrayLike | None) -> "Hints":
-        given = np.zeros(shape, np.uint8) if seeds is None else as_numbers(seeds, "seeds")
-        if given.dtype == bool:
-            raise InputError("seeds is boolean; use 0 unmarked, 1 background and 2 object")
-        marks = as_naturals(given, "seeds")
-        require_shape(marks, shape, "seeds", "the image")
+        marks = np.zeros(shape, np.uint8) if seeds is None else as_seeds(seeds, shape, "the image")
         return cls(frozen(marks.astype(np.min_scalar_type(marks.max(initial=0)))))
 
     @cached_property

@@ -25,7 +25,7 @@ def score(
         str | None, Option(metavar="MARK", help="The truth's background, if not black or 0.")
     ] = None,
     prediction_background: Annotated[
-        str | None, Option(metavar="MARK", help="The prediction's, if it differs from the truth's.")
+        str | None, Option(metavar="MARK", help="The same for the prediction.")
     ] = None,
     workers: options.Workers = None,
 ) -> None:
@@ -33,7 +33,7 @@ def score(
     from ..evaluation.files import plan, score_all
     from ..losses import resolve
 
-    pairs = plan(truth, prediction, background, prediction_background or background, draw)
+    pairs = plan(truth, prediction, background, prediction_background, draw)
     with counter("Scoring", len(pairs)) as advance:
         report = score_all(pairs, resolve(loss), workers, advance)
     print_report(report, as_json, as_csv)

@@ -26,6 +26,10 @@ def train(
     model: Annotated[
         str, Option(metavar="NAME|FILE", help="The model whose cues are used.")
     ] = "default",
+    cooperative: Annotated[
+        bool,
+        Option("--cooperative", help="Also learn to make long, thin boundaries cheap. Slower."),
+    ] = False,
     regularizer: Annotated[
         float | None, Option(metavar="NUMBER", help="[default: chosen by cross-validation]")
     ] = None,
@@ -43,7 +47,8 @@ def train(
     from ..io.output import require_distinct, require_writable
 
     examples = read_dataset(dataset, background)
-    require_distinct([output], [path for entry in examples.entries for path in entry.files])
+    inputs = [path for entry in examples.entries for path in entry.files]
+    require_distinct([output], [*inputs, Path(model)])
     require_writable(output)
     checkpoint = output.with_name(f"{output.name}.checkpoint")
     with progress_bar() as bar, warnings.catch_warnings():
@@ -60,6 +65,7 @@ def train(
             examples,
             loss,
             model=model,
+            cooperative=cooperative,
             regularizer=regularizer,
             workers=workers,
             cluster=cluster,

@@ -46,8 +46,12 @@ def plan(
         pairs = [Pair(prediction.stem, (truth, prediction), backgrounds, drawings)]
     if truth_background is None:
         require_dark_background([pair.files[0] for pair in pairs])
+    elif prediction_background is None:  # it may have been drawn like the truth, or not
+        require_dark_background([pair.files[1] for pair in pairs], "--prediction-background")
     outputs = [pair.drawing for pair in pairs if pair.drawing]
-    output.require_distinct(outputs, [path for pair in pairs for path in pair.files])
+    output.require_distinct(
+        outputs, [path for pair in pairs for path in pair.files], [truth, prediction]
+    )
     return pairs
 
 

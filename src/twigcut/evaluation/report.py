@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from ..errors import InputError, naming
-from ..examples import Example, as_truth, with_seeds_obeyed
+from ..examples import Example, as_truth, require_example, with_seeds_obeyed
 from ..hints import Hints
 from ..model import Model, load_model
 from ..parallel import executor
@@ -42,6 +42,7 @@ class Report:
 
 def _as_text(cell: str) -> str:
     """Keep a spreadsheet from taking a name for a formula."""
+    cell = cell.encode(errors="backslashreplace").decode()  # a file name need not be Unicode
     return f"'{cell}" if cell.lstrip(" ").startswith(tuple("=+-@\t\r\n")) else cell
 
 
@@ -67,6 +68,7 @@ def evaluate(
 
 
 def _score_example(example: Example, model: Model) -> tuple[str, dict[str, float], bool]:
+    require_example(example)
     with naming(example.name):
         labels = segment(example.image, example.seeds, model=model).labels
         seeds = Hints.of(labels.shape, example.seeds).seeds

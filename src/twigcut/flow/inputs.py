@@ -6,7 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Floats, Ints, Shape, as_floats, as_naturals, as_numbers, require_shape
+from ..arrays import (
+    Floats,
+    Ints,
+    Shape,
+    as_floats,
+    as_naturals,
+    as_numbers,
+    as_seeds,
+    require_shape,
+)
 from ..errors import InputError, NotSubmodularError
 from ..grid import Offsets, all_neighbours
 from ..jit import frozen
@@ -61,10 +70,7 @@ def seeds(marks: ArrayLike | None, shape: Shape, n_extra: int) -> Ints:
     """The seeds of all nodes, flat."""
     flat = np.zeros(math.prod(shape) + n_extra, np.uint8)
     if marks is not None:
-        if as_numbers(marks, "seeds").dtype == bool:
-            raise InputError("seeds is boolean; use 0 for free, 1 for background and 2 for object")
-        given = as_naturals(marks, "seeds")
-        require_shape(given, shape, "seeds", "unary")
+        given = as_seeds(marks, shape, "unary")
         if given.max(initial=0) > 2:
             raise InputError(
                 f"seeds holds {given.max()}; use 0 for free, 1 for background and 2 for object"

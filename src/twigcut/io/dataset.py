@@ -154,10 +154,12 @@ def _labels_under(mask: Painting, strokes: Strokes) -> tuple[Ints, dict[int, int
         for row, label in zip(*linear_sum_assignment(shares, maximize=True), strict=True)
         if shares[row, label]
     }
+    if len(under) < 2:  # an empty mask, which no stroke can turn into an object
+        return labels, {}, strokes.require_background()
     if strokes.background is not None:
         return labels, under, strokes.background
     # The stroke on the truth's background; or, if all its labels are classes, on the first.
-    return labels, under, min(under, key=under.__getitem__, default=strokes.places[0])
+    return labels, under, min(under, key=under.__getitem__)
 
 
 def _read_together(mask: Painting, strokes: Strokes) -> tuple[Ints, Ints]:

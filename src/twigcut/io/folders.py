@@ -34,7 +34,13 @@ def list_images(folder: Path, skip: Iterable[Path] = ()) -> dict[str, Path]:
 def match(names: Mapping[str, Path], folder: Path, skip: Iterable[Path] = ()) -> dict[str, Path]:
     """The file in `folder` for each of `names` that has one. Endings like ``_mask`` are ignored."""
     files = list_images(folder, skip)
-    plain = {_ROLE.sub("", name): path for name, path in files.items()}
+    plain: dict[str, Path] = {}
+    for name, path in files.items():
+        stem = _ROLE.sub("", name)
+        if plain.setdefault(stem, path) != path and stem in names and stem not in files:
+            raise FileError(
+                f"both {plain[stem]} and {path.name} match {names[stem]}; move one away"
+            )
     found = {
         name: files.get(name) or plain.get(name) or plain.get(_ROLE.sub("", name)) for name in names
     }

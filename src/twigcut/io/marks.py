@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageColor
+from PIL import Image, ImageColor, ImageFilter
 
 from ..arrays import Ints
 from ..errors import FileError, InputError
@@ -20,7 +20,7 @@ Colour: TypeAlias = tuple[int, int, int]
 BLACK, GREY, WHITE = (0, 0, 0), (128, 128, 128), (255, 255, 255)
 COMMON_COLOURS = ("black", "white", "gray", "red", "green", "blue", "yellow", "cyan", "magenta")
 NEAR = 130  # how far a painted colour may lie from the one that names it
-MAX_FLAT_COLOURS = 6  # with more, edges may be soft or compressed
+MAX_FLAT_COLOURS = 3  # with more, edges may be soft or compressed
 
 
 @dataclass(frozen=True)
@@ -43,13 +43,17 @@ class Mark:
     def distance_to(self, name: MarkName) -> float:
         if isinstance(name, int | np.integer) or (isinstance(name, str) and name.isdecimal()):
             return 0 if self.number == int(name) else np.inf
-        if name == "transparent" or self.colour is None:
-            return 0 if name == "transparent" and self.is_transparent else np.inf
+        text = name if isinstance(name, str) else None
+        if text == "transparent" or self.colour is None:
+            return 0 if text == "transparent" and self.is_transparent else np.inf
         try:
-            wanted = [ImageColor.getrgb(name)[:3] if isinstance(name, str) else name]
-        except ValueError:
+            red, green, blue = map(
+                int, (ImageColor.getrgb(name) if isinstance(name, str) else name)[:3]
+            )
+        except (TypeError, ValueError):
             raise InputError(f"{name!r} is no colour or number; try blue, #0000ff or 1") from None
-        if name == "green":  # the web's green is dark, and a paint program's is not
+        wanted = [(red, green, blue)]
+        if text == "green":  # the web's green is dark, and a paint program's is not
             wanted.append((0, 255, 0))
         return float(np.linalg.norm(np.subtract(wanted, self.colour), axis=1).min())
 
@@ -83,13 +87,37 @@ class Painting:
 
 def read_painting(path: str | os.PathLike[str]) -> Painting:
     picture = open_picture(path)
-    if picture.mode == "P":
-        index, marks = _from_palette(picture)
+    deep = picture.info.get("deep")
+    if deep is not None and (deep.ndim == 2 or (deep[..., :3] == deep[..., :1]).all()):
+        index, marks = _from_numbers(deep if deep.ndim == 2 else deep[..., 0], path)
     elif picture.mode.startswith(("I", "F")):
         index, marks = _from_numbers(np.asarray(picture), path)
     else:
-        index, marks = _from_colours(np.asarray(picture.convert("RGBA")))
+        rgba = _with_hard_alpha(np.array(picture.convert("RGBA")))
+        index, marks = _from_colours(rgba)
+        flat = None
+        if len(marks) > MAX_FLAT_COLOURS or picture.info["lossy"]:
+            from .strokes import flatten  # brings SciPy, which most files do not need
+
+            flat = flatten(rgba, index, picture.info["lossy"])
+        if flat is not None:
+            index, marks = _from_colours(np.dstack([flat, rgba[..., 3]]))
+        elif picture.info["lossy"]:
+            raise FileError(
+                f"{path} looks like a photo, or is smeared; save the marks alone as PNG"
+            )
+        elif picture.mode == "P":
+            index, marks = _from_palette(np.asarray(picture), rgba) or (index, marks)
     return Painting(Path(path), index, marks, np.bincount(index.ravel()), picture.info)
+
+
+def _with_hard_alpha(rgba: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Paint counts where it is half as opaque as the middle of its stroke, however faint."""
+    alpha = rgba[..., 3]
+    if ((alpha > 0) & (alpha < 255)).any():
+        nearby = np.asarray(Image.fromarray(alpha).filter(ImageFilter.MaxFilter(7)))
+        rgba[..., 3] = 255 * ((alpha > nearby // 2) & (alpha > alpha.max() // 8))
+    return rgba
 
 
 def _distinct(codes: Ints) -> tuple[Ints, list[int]]:
@@ -97,18 +125,16 @@ def _distinct(codes: Ints) -> tuple[Ints, list[int]]:
     return np.searchsorted(values, codes), values.tolist()
 
 
-def _from_palette(picture: Image.Image) -> tuple[Ints, list[Mark]]:
-    index, numbers = _distinct(np.asarray(picture))
-    swatch = picture.crop((0, 0, len(numbers), 1))  # keeps the palette and its transparency
-    swatch.putdata(numbers)
-    colours = np.asarray(swatch.convert("RGBA"))[0]
-    # Programs that save space renumber a palette, so its numbers count only if it looks labelled.
-    greys = (colours[:, :3] == colours[:, :1]).all()
-    blank = (colours[:, 3] < 128) | ~colours[:, :3].any(axis=1)
-    if greys or blank[np.array(numbers) > 0].any():
-        return _from_colours(colours[index])
+def _from_palette(values: Ints, rgba: NDArray[np.uint8]) -> tuple[Ints, list[Mark]] | None:
+    """Programs that save space renumber a palette, so only one that looks labelled counts."""
+    index, numbers = _distinct(values)
+    colours = np.empty((len(numbers), 4), np.uint8)
+    colours[index] = rgba
+    blank = (colours[:, 3] == 0) | ~colours[:, :3].any(axis=1)
+    if (colours[:, :3] == colours[:, :1]).all() or blank[np.array(numbers) > 0].any():
+        return None
     marks = [
-        Mark(number, (r, g, b)) if alpha >= 128 else Mark(None, None)
+        Mark(number, (r, g, b)) if alpha else Mark(None, None)
         for number, (r, g, b, alpha) in zip(numbers, colours.tolist(), strict=True)
     ]
     return index, marks
@@ -122,14 +148,8 @@ def _from_numbers(values: NDArray[Any], path: str | os.PathLike[str]) -> tuple[I
 
 
 def _from_colours(rgba: NDArray[np.uint8]) -> tuple[Ints, list[Mark]]:
-    def encode(rgb: NDArray[Any]) -> Ints:
-        return np.where(rgba[..., 3] < 128, -1, rgb @ np.array([1 << 16, 1 << 8, 1], np.int32))
-
-    index, codes = _distinct(encode(rgba[..., :3]))
-    if len(codes) > MAX_FLAT_COLOURS:
-        from .strokes import flatten  # brings SciPy, which clean files do not need
-
-        index, codes = _distinct(encode(flatten(rgba, index)))
+    packed = rgba[..., :3] @ np.array([1 << 16, 1 << 8, 1], np.int32)
+    index, codes = _distinct(np.where(rgba[..., 3], packed, -1))
     colours = [(code >> 16, code >> 8 & 255, code & 255) for code in codes]
     numbered = all(r == g == b for code, (r, g, b) in zip(codes, colours, strict=True) if code >= 0)
     return index, [

@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Ints
 from ..errors import FileError, InputError
 from ..examples import UNKNOWN, as_truth
-from .marks import BLACK, GREY, WHITE, MarkName, Painting, read_painting
+from .marks import BLACK, GREY, WHITE, Mark, MarkName, Painting, read_painting
 
 MAX_COLOURS = 1000
 POLARITY_SAMPLES = 15
@@ -63,6 +63,11 @@ def label_table(painting: Painting, background: MarkName | None) -> Ints:
     numbers = [mark.number or 0 for mark in marks]
     if background is not None:
         grounds = {painting.find(background)}
+        if grounds == {None} and len(marks) > 1:
+            found = painting.listing(list(range(len(marks))))
+            raise InputError(
+                f"{painting.path} has no {background}; its background is one of {found}"
+            )
     elif marks[0].is_transparent and painting.place_of(BLACK) == 1 and len(marks) == 2:
         grounds = {0}  # a black shape on nothing
     else:
@@ -77,16 +82,21 @@ def label_table(painting: Painting, background: MarkName | None) -> Ints:
 
     table = np.zeros(len(marks), np.int64)
     values = set(numbers) - {0}
-    if values <= {128, 255} and (grey := painting.place_of(GREY)) in objects and values:
+    if values == {128, 255} and (grey := painting.place_of(GREY)) in objects:
         unknown = grey
     elif 255 in values and len(values) > 1 and max(values - {255}) < 100:
         unknown = numbers.index(255)
+        if painting.sizes[objects].sum() < 1.002 * painting.sizes[unknown]:
+            raise FileError(
+                f"{painting.path} has a few stray values beside 255, which may be its object or "
+                "mean unknown; save it with 0 and 255 alone"
+            )
     else:
         unknown = None
     if unknown in objects:
         objects.remove(unknown)
         table[unknown] = UNKNOWN
-    is_mask = len(objects) == 1 and marks[objects[0]].colour == WHITE
+    is_mask = len(objects) == 1 and _is_bright(marks[objects[0]])
     keep_numbers = all(numbers[place] for place in objects) and not is_mask
     table[objects] = (
         [numbers[place] for place in objects] if keep_numbers else 1 + np.arange(len(objects))
@@ -96,17 +106,26 @@ def label_table(painting: Painting, background: MarkName | None) -> Ints:
     return table
 
 
-def require_dark_background(paths: Sequence[Path]) -> None:
-    """Stop if these masks seem to draw their objects in black on white."""
+def _is_bright(mark: Mark) -> bool:
+    return mark.colour is not None and len(set(mark.colour)) == 1 and mark.colour[0] >= 100
+
+
+def require_dark_background(paths: Sequence[Path], flag: str = "--background") -> None:
+    """Stop if these masks seem to draw their objects on white, or on a colour."""
     samples = paths[:: -(-len(paths) // POLARITY_SAMPLES)]
     inverted = 0
     for painting in map(read_painting, samples):
         labels = label_table(painting, None)[painting.index]
         border = np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])
         most = np.bincount(border[border > 0], minlength=2)
-        inverted += bool(most.max() > len(border) / 2 and (labels == 0).any())
+        # Where there is no background at all, many colours or numbers are simply classes.
+        marks = painting.marks
+        painted = marks[0].number is None and (
+            len(marks) == 2 or painting.place_of(WHITE) is not None
+        )
+        inverted += bool(most.max() > len(border) / 2 and (painted or (labels == 0).any()))
     if inverted > len(samples) / 2:
         raise InputError(
             f"the object would hold most of the border in {'masks such as ' * (len(paths) > 1)}"
-            f"{paths[0]}; name the background with --background white or --background black"
+            f"{paths[0]}; name the background with {flag} white, or {flag} black"
         )

@@ -5,17 +5,18 @@ import io
 import os
 import tempfile
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from ..arrays import Ints, as_naturals
 from ..errors import FileError, InputError
+
+SOFTWARE = "twigcut"
 
 
 def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
@@ -39,9 +40,13 @@ def _writing(target: Path) -> Iterator[None]:
         raise FileError(f"cannot write {target}: {error.strerror}; choose another place") from None
 
 
-def write_picture(path: str | os.PathLike[str], picture: Image.Image, **options: Any) -> None:
+def write_picture(path: str | os.PathLike[str], picture: Image.Image, **texts: str) -> None:
+    """In the format that the name's ending gives. A PNG also gets the text fields."""
+    fields = PngImagePlugin.PngInfo()
+    for name, text in ({"Software": SOFTWARE} | texts).items():
+        fields.add_text(name, text)
     content = io.BytesIO()
-    picture.save(content, picture_format(path), **options)
+    picture.save(content, picture_format(path), pnginfo=fields)
     write_atomically(path, content.getvalue())
 
 
@@ -52,8 +57,13 @@ def picture_format(path: str | os.PathLike[str]) -> str:
     return kind
 
 
-def require_distinct(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
-    """Stop before anything is written over an input, or over another output."""
+def require_distinct(
+    outputs: Iterable[Path], inputs: Iterable[Path], within: Sequence[Path] = ()
+) -> None:
+    """Stop before anything is written over an input, or over another output.
+
+    In the folders `within`, every picture that twigcut did not write counts as an input.
+    """
 
     def identity(path: Path) -> object:
         # The file's own number also sees through links, and disks that ignore case.
@@ -62,9 +72,22 @@ def require_distinct(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
 
     taken = dict.fromkeys(map(identity, inputs), "an input")
     for path in outputs:
-        if (key := identity(path)) in taken:
+        key = identity(path)
+        if any(
+            path.resolve().is_relative_to(folder.resolve()) for folder in within
+        ) and _is_foreign(path):
+            taken[key] = "an input"
+        if key in taken:
             raise FileError(f"writing {path} would overwrite {taken[key]}; choose another place")
         taken[key] = "another output"
+
+
+def _is_foreign(path: Path) -> bool:
+    try:
+        with Image.open(path) as picture:
+            return picture.info.get("Software") != SOFTWARE
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError)
 
 
 def require_writable(path: Path) -> None:

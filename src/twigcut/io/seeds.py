@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image, PngImagePlugin
+from PIL import Image
 
 from ..arrays import Ints, as_naturals
 from ..errors import FileError, InputError
@@ -47,9 +47,30 @@ def write_seeds(path: str | os.PathLike[str], seeds: ArrayLike) -> None:
         raise InputError(f"a seed file holds a 2-D image of marks under {MAX_PAINTS}; pass one")
     picture = Image.fromarray(marks.astype(np.uint8))
     picture.putpalette([*WHITE, *BACKGROUND_COLOUR, *OBJECT_COLOUR, *label_colours(top).flat[3:]])
-    tag = PngImagePlugin.PngInfo()
-    tag.add_text(TAG, str(FORMAT_VERSION))
-    write_picture(path, picture, pnginfo=tag)
+    write_picture(path, picture, **{TAG: str(FORMAT_VERSION)})
+
+
+def objects_of_job(files: Sequence[Sequence[Mark]]) -> list[Mark]:
+    """The object marks of many files, if any has several. Two reds of two files are one."""
+    objects: list[Mark] = []
+    if max(map(len, files)) > 1:
+        for mark in sorted(set().union(*files), key=lambda m: (m.number or 0, m.colour or ())):
+            rivals = [
+                other for other in objects if not any(mark in f and other in f for f in files)
+            ]
+            if (
+                mark.number
+                or not mark.colour
+                or all(o.distance_to(mark.colour) > NEAR / 2 for o in rivals)
+            ):
+                objects.append(mark)
+    return objects
+
+
+def _nearest(mark: Mark, objects: list[Mark]) -> int:
+    if mark in objects or mark.colour is None:
+        return objects.index(mark)
+    return int(np.argmin([other.distance_to(mark.colour) for other in objects]))
 
 
 class Strokes:
@@ -106,7 +127,7 @@ class Strokes:
             if place == background:
                 numbers[place] = 1
             else:
-                numbers[place] = (mark.number or 0) if counted else 2 + objects.index(mark)
+                numbers[place] = (mark.number or 0) if counted else 2 + _nearest(mark, objects)
         return numbers.astype(np.min_scalar_type(numbers.max()))
 
     def _blank(self) -> int | None:
@@ -126,13 +147,15 @@ class Strokes:
         return int(painting.sizes.argmax()) if painting.marks[0].number is None else None
 
     def _is_trimap(self) -> bool:
-        """In a trimap grey lies between white and black. Strokes on black only share its values."""
+        """In a trimap grey lies between white and black. Plain strokes only share its values."""
         if [mark.number for mark in self.painting.marks] != [0, 128, 255]:
             return False
         index = self.painting.index
-        beside_black = inner_boundary(index != 0)[1:-1, 1:-1]
-        outline = inner_boundary(index == 2)[1:-1, 1:-1]
-        return bool((outline & beside_black).sum() <= outline.sum() / 2)
+        for side, other in ((2, 0), (0, 2)):
+            outline = inner_boundary(index == side)[1:-1, 1:-1]
+            if (outline & inner_boundary(index != other)[1:-1, 1:-1]).sum() > outline.sum() / 2:
+                return False
+        return True
 
     def _conventional(self) -> int | None:
         painting = self.painting

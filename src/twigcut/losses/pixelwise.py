@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..arrays import Floats
+from ..errors import InputError
 from ..examples import UNKNOWN
 from ..outline import inner_boundary
 from .base import Loss
@@ -30,6 +31,12 @@ class WeightedHamming(Loss):
 
     boost: float = 10
     reach: float = 7
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.boost < np.inf and self.reach > 0):
+            raise InputError(
+                "a weight would be negative or undefined; give a boost and reach above 0"
+            )
 
     def bind(self, truth: Truth) -> Penalty:
         labels = truth.labels

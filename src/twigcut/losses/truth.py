@@ -46,7 +46,7 @@ class Truth:
             labels,
             counted,
             sizes / np.float64(sizes.min()),
-            _objects(labels) or (1,),
+            _objects(labels, counted) or (1,),
             bool(is_mask),
         )
 
@@ -55,11 +55,11 @@ class Truth:
         given = as_numbers(prediction, "the prediction")
         require_shape(given, self.labels.shape, "the prediction", "the truth")
         labels = as_naturals(given, "the prediction")
-        objects = _objects(labels)
-        if self.is_mask or given.dtype == bool or objects == (255,):
+        objects = _objects(labels, self.counted)
+        if self.is_mask or given.dtype == bool or (labels.max() == 255 and objects in ((), (255,))):
             labels = (labels > 0).view(np.uint8)
             return replace(self, labels=np.minimum(self.labels, 1), objects=(1,)), labels
-        union = sorted({*_objects(self.labels), *objects}) or [1]
+        union = sorted({*_objects(self.labels, self.counted), *objects}) or [1]
         return replace(self, objects=tuple(union)), labels
 
     @cached_property
@@ -67,6 +67,8 @@ class Truth:
         return int(np.count_nonzero(self.counted))
 
 
-def _objects(labels: Ints) -> tuple[int, ...]:
-    top = int(labels.max())
-    return tuple(np.unique(labels[labels > 0]).tolist()) if top > 1 else (1,) * (top == 1)
+def _objects(labels: Ints, counted: Mask) -> tuple[int, ...]:
+    found = (labels > 0) & counted
+    return (
+        tuple(np.unique(labels[found]).tolist()) if labels.max() > 1 else (1,) * bool(found.any())
+    )

@@ -13,10 +13,11 @@ _PAPER = Path(__file__).with_name("bundled") / "paper.json"
 BUNDLED = {"default": _PAPER, "paper": _PAPER}
 
 
-def load_model(source: str | os.PathLike[str] | Model = "default") -> Model:
+def load_model(source: str | os.PathLike[str] | Model | None = None) -> Model:
     """Read a model file, or the bundled model of that name. A `Model` is returned as it is."""
     if isinstance(source, Model):
         return source
+    source = "default" if source is None else source
     path = Path(BUNDLED.get(source, source) if isinstance(source, str) else source)
     try:
         fields = json.loads(path.read_bytes())

@@ -8,9 +8,9 @@ from typing import Unpack
 from .. import losses
 from ..cues import Picture
 from ..errors import InputError, naming
-from ..examples import Example, as_truth
+from ..examples import Example, as_truth, require_example, with_seeds_obeyed
 from ..hints import Hints
-from ..model import Model, load_model
+from ..model import Caps, Model, load_model
 from . import trainer
 from .case import Case
 
@@ -20,6 +20,7 @@ def train(
     loss: losses.Loss | str = "skeleton",
     *,
     model: Model | str | os.PathLike[str] = "default",
+    cooperative: bool = False,
     **options: Unpack[trainer.Options],
 ) -> Model:
     """Learn a model from images with their truths and seeds, with a structured SVM.
@@ -35,6 +36,8 @@ def train(
         What the model should avoid: one of `twigcut.losses`, or its name.
     model
         The model whose cues are used. All its weights are learned anew.
+    cooperative
+        Also learn caps on what each kind of boundary costs. Training takes about six times as long.
     regularizer
         λ in ``λ/2 |w|² + mean loss``. By default cross-validation chooses it.
     tolerance
@@ -50,13 +53,14 @@ def train(
         Called with a `Progress` after every pass.
     """
     loss, model = losses.resolve(loss), load_model(model)
+    if cooperative and model.caps is None:
+        model = model.model_copy(update={"caps": Caps()})
     listed = examples if isinstance(examples, Sequence) else list(examples)
     fingerprints = []
 
     def noted() -> Iterator[Example]:
         for example in listed:
-            if not isinstance(example, Example):
-                raise InputError("examples must be twigcut.Example objects; see read_dataset")
+            require_example(example)
             fingerprints.append(example.fingerprint)
             yield example
 
@@ -78,5 +82,6 @@ def prepare(example: Example, model: Model, loss: losses.Loss) -> Case:
             raise InputError("it has no seeds; put strokes of the same name in the folder seeds/")
         picture = Picture(example.image)
         hints = Hints.of(picture.shape, example.seeds)
+        truth = with_seeds_obeyed(as_truth(example.truth), hints.seeds)
         # A label that has no seed cannot be predicted, so it becomes unknown.
-        return Case(model.features(picture, hints), hints.renumbered(as_truth(example.truth)), loss)
+        return Case(model.features(picture, hints), hints.renumbered(truth), loss)

@@ -51,7 +51,7 @@ class Options(TypedDict, total=False):
     workers: int | None
     cluster: str | None
     checkpoint: str | os.PathLike[str] | None
-    progress: Callable[[Progress], None]
+    progress: Callable[[Progress], None] | None
 
 
 def run(
@@ -65,9 +65,10 @@ def run(
     workers: int | None = None,
     cluster: str | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
-    progress: Callable[[Progress], None] = lambda _: None,
+    progress: Callable[[Progress], None] | None = None,
 ) -> Fit:
     """Train on the cases ``prepare(item, *args)``."""
+    progress = progress or (lambda _: None)
     if not n_items:
         raise InputError("there are no examples; pass at least one")
     for name, value in (("regularizer", regularizer), ("tolerance", tolerance)):
