@@ -18,11 +18,19 @@ def connect(address: str) -> Any:
             'a cluster needs Dask; in the clone, run: pip install ".[cluster]"'
         ) from None
     try:
-        return Client(address, timeout=10, set_as_default=False)
+        client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError):
         raise TwigcutError(
             f"no Dask scheduler answers at {address}; start one with `dask scheduler`"
         ) from None
+    try:
+        client.wait_for_workers(1, timeout=60)
+    except TimeoutError:
+        client.close()
+        raise TwigcutError(
+            f"no worker has joined {address}; start one with `dask worker`"
+        ) from None
+    return client
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,7 @@ class Case:
 
     def completed(self, weights: Floats) -> Constraint:
         """The truth, with its unknown pixels and its switches set as the weights like best."""
-        clamped = replace(self.linear.energy(weights), seeds=self._truth + 1)
+        clamped = replace(self.linear.energy(weights), seeds=self._truth.astype(np.int32) + 1)
         return self._constraint(minimize(clamped, SEARCH).labels, weights)
 
     def _constraint(self, labels: Ints, weights: Floats) -> Constraint:
