@@ -7,21 +7,25 @@ from twigcut.model import PAPER_CUES, Model
 
 from .tables import table
 
-CUES = {"colour": ("bias", "colour_posteriors", "contrast"), "paper": PAPER_CUES}
+#: The cues, and how many `iseg` photos join the training.
+SETTINGS = {
+    "colour": (("bias", "colour_evidence", "contrast"), 0),
+    "all": ((*PAPER_CUES, "colour_evidence"), 6),
+}
 MEASURES = ["hamming", "skeleton", "iou", "cldice"]
 
 
-def held_out_scores(data, cues, cooperative):
+def held_out_scores(data, cues, n_iseg, cooperative):
     """(photos, measures) for each data set."""
     twigs, iseg = (twigcut.read_dataset(data / name) for name in ("twigs", "iseg"))
     scores = {"twigs": [], "iseg": []}
     for fold in (0, 1):
         model = twigcut.train(
-            twigs[fold::2] + iseg[12 * fold :: 24][:6],
+            twigs[fold::2] + iseg[12 * fold :: 24][:n_iseg],
             model=Model.blank(cues),
             cooperative=cooperative,
             regularizer=1e-3,
-            tolerance=0.03,
+            tolerance=0.05,
         )
         for name, test in (
             ("twigs", twigs[1 - fold :: 2]),
@@ -35,12 +39,14 @@ def held_out_scores(data, cues, cooperative):
 
 def run(data):
     rows = []
-    for name, cues in CUES.items():
-        plain, capped = (held_out_scores(data, cues, cooperative) for cooperative in (False, True))
+    for name, setting in SETTINGS.items():
+        plain, capped = (
+            held_out_scores(data, *setting, cooperative) for cooperative in (False, True)
+        )
         for tested, before in plain.items():
             after = capped[tested]
             cells = (
                 f"{a:.3f} → {b:.3f}" for a, b in zip(before.mean(0), after.mean(0), strict=True)
             )
             rows.append([name, f"`{tested}`", *cells, f"{(after / before)[:, 0].max():.2f}×"])
-    yield "caps", table(["cues", "plain → cooperative", *MEASURES, "worst"], rows)
+        yield "caps", table(["cues", "plain → cooperative", *MEASURES, "worst"], rows)

@@ -122,3 +122,13 @@ CHAIN = {"edges": [(0, 1), (1, 2), (0, 2)]}
 def test_bad_input_names_its_cause(call, message):
     with pytest.raises(twigcut.InputError, match=message):
         call()
+
+
+def test_the_regulariser_can_pull_towards_a_guess(listed):
+    oracle, directions, values = listed
+    centre = np.array([1, -1, 0.5, 0.2, 0.3])
+    shifted = [loss - rows @ centre for rows, loss in zip(directions, values, strict=True)]
+    weights, optimum = reference.svm_optimum(directions, shifted, 0.5, LOWER - centre)
+    *_, step = StructuredSVM(oracle, 6, LOWER).fit(0.5, 1e-7, centre=centre)
+    assert step.objective == pytest.approx(optimum, rel=1e-5)
+    assert step.weights == pytest.approx(weights + centre, abs=1e-2)

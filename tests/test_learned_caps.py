@@ -15,7 +15,7 @@ def test_the_features_give_the_cooperative_energy(beetles, n_labels):
     example = beetles[0] if n_labels == 2 else two_species(*beetles[:2])
     model = Model.blank(COLOUR).model_copy(update={"caps": Caps(slope=0.3)})
     linear = model.features(Picture(example.image), Hints.of(example.truth.shape, example.seeds))
-    weights = np.random.default_rng(0).random(len(model.weights)) * np.repeat([1, 0.02], [17, 7])
+    weights = np.random.default_rng(0).random(len(model.weights)) * np.repeat([1, 0.02], [17, 8])
     energy, before, after = linear.energy(weights), example.truth, np.roll(example.truth, 4, axis=0)
     reliefs = [linear.relief(labels, weights) for labels in (before, after)]
     assert reliefs[0] @ weights < 0  # some caps are in use
@@ -24,6 +24,8 @@ def test_the_features_give_the_cooperative_energy(beetles, n_labels):
 
 
 def test_a_cooperative_model_trains_saves_and_segments_exactly(run, dataset, beetles):
+    for path in dataset.glob("*/beetle[23].png"):
+        path.unlink()
     arguments = "--cooperative", "--regularizer", "1e-3", "-o", "model.json"
     assert run("train", dataset, *arguments)[0] == 0
     model = twigcut.load_model("model.json")

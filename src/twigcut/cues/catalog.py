@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..features import LEVELS, Features, Stacked, Tabulated, levels
-from ..grid import edge_ends
+from . import mixture
 from .evidence import Evidence
 from .picture import Picture
 
@@ -15,11 +15,14 @@ Source = TypeVar("Source")
 
 RAMP_LEVELS = 5
 CONTRAST_RATES = (0, 0.1, 0.3, 1, 3, 10)
+EVIDENCE_CLIPS = np.array([1, 3, 10, 100])
 DECAYED = 10  # the value of √β |Ii − Ij| at which even the slowest rate has reached 0
 
 # Tables that all images share.
 _LINE = np.linspace(0, 1, LEVELS)[:, np.newaxis]
 _RAMPS = np.minimum(_LINE * RAMP_LEVELS / np.arange(1, RAMP_LEVELS + 1), 1)
+_REACH = float(np.arcsinh(EVIDENCE_CLIPS[-1]))
+_EVIDENCE = np.clip(np.sinh((2 * _LINE - 1) * _REACH), -EVIDENCE_CLIPS, EVIDENCE_CLIPS) / 10
 _CONTRAST = np.kron(np.eye(2), np.exp(-np.square(_LINE * DECAYED) * CONTRAST_RATES))
 
 
@@ -57,6 +60,16 @@ def _colour_posteriors(evidence: Evidence) -> Features:
     return Stacked([negative_logs(evidence.rgb_odds), negative_logs(evidence.luv_odds)])
 
 
+def _colour_evidence(evidence: Evidence) -> Features:
+    """The mixtures' log ratio in RGB, clipped at several sizes and not scaled to the image."""
+    rgb = evidence.picture.rgb
+    here, there = (
+        mixture.log_density(mixture.fit(rgb[:, side]), rgb)
+        for side in (evidence.inside, evidence.outside)
+    )
+    return Tabulated(levels(np.arcsinh(here - there), -_REACH, _REACH), _EVIDENCE)
+
+
 def _distance_ramps(evidence: Evidence) -> Features:
     return Stacked([Tabulated(_levels(d), _RAMPS) for pair in evidence.distances for d in pair])
 
@@ -64,9 +77,9 @@ def _distance_ramps(evidence: Evidence) -> Features:
 def _contrast(picture: Picture) -> Features:
     """``exp(−c β |Ii − Ij|²)`` for each rate c: for straight edges, then for diagonal ones."""
     steps = picture.rgb_steps
-    n_edges = sum(steps[0][edge_ends(picture.shape, o)[0]].size for o in picture.offsets)
-    mean_square = float(np.square(steps).sum(dtype=float)) / max(n_edges, 1)
-    level = levels(steps, 0, DECAYED * np.sqrt(mean_square / 2)).reshape(len(steps), -1)
+    level = levels(steps, 0, DECAYED * np.sqrt(picture.mean_square_step / 2)).reshape(
+        len(steps), -1
+    )
     level[np.count_nonzero(picture.offsets, axis=1) > 1] += LEVELS
     return Tabulated(level.ravel(), _CONTRAST)
 
@@ -76,6 +89,7 @@ PIXEL_CUES: dict[str, Cue[Evidence]] = {
     "luv": Cue(3, _luv),
     "bias": Cue(1, _bias),
     "colour_posteriors": Cue(4, _colour_posteriors),
+    "colour_evidence": Cue(len(EVIDENCE_CLIPS), _colour_evidence),
     "distance_ramps": Cue(8 * RAMP_LEVELS, _distance_ramps),
 }
 EDGE_CUES: dict[str, Cue[Picture]] = {"contrast": Cue(2 * len(CONTRAST_RATES), _contrast)}

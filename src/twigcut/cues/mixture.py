@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import logsumexp
 
 from ..arrays import Floats
 from ..jit import frozen, kernel
@@ -25,8 +26,7 @@ def fit(colours: Floats) -> Mixture:
     samples = colours[:, :: -(-colours.shape[1] // MAX_SAMPLES)].astype(float)
     mixture = _maximise(samples, _split_widest(samples))
     for _ in range(ROUNDS):
-        white = mixture.whiten @ (samples - mixture.mean[..., np.newaxis])
-        logs = mixture.log_scale[:, np.newaxis] - np.square(white).sum(axis=1) / 2
+        logs = _component_logs(mixture, samples)
         shares = np.exp(logs - logs.max(axis=0))
         mixture = _maximise(samples, shares / shares.sum(axis=0))
     return mixture
@@ -36,6 +36,19 @@ def likelihood(mixture: Mixture, colours: Floats) -> Floats:
     """``0.95 × density + 0.05``: a colour that no seed has is unlikely, never impossible."""
     density = _density(mixture, frozen(colours, np.float32).reshape(3, -1))
     return (0.95 * density + 0.05).reshape(colours.shape[1:])
+
+
+def log_density(mixture: Mixture, colours: Floats) -> Floats:
+    """With no floor, so that a colour can rule a side out."""
+    flat = colours.reshape(3, -1)
+    blocks = (flat[:, start : start + 65536] for start in range(0, flat.shape[1], 65536))
+    logs = [logsumexp(_component_logs(mixture, block), axis=0) for block in blocks]
+    return np.concatenate(logs).reshape(colours.shape[1:])
+
+
+def _component_logs(mixture: Mixture, samples: Floats) -> Floats:
+    white = mixture.whiten @ (samples - mixture.mean[..., np.newaxis])
+    return mixture.log_scale[:, np.newaxis] - np.square(white).sum(axis=1) / 2
 
 
 def _split_widest(samples: Floats) -> Floats:

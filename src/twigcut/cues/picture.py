@@ -39,6 +39,11 @@ class Picture:
         return self.steps(self.rgb)
 
     @cached_property
+    def mean_square_step(self) -> float:
+        n_edges = sum(self.rgb[0][edge_ends(self.shape, o)[0]].size for o in self.offsets)
+        return float(np.square(self.rgb_steps).sum(dtype=float)) / max(n_edges, 1)
+
+    @cached_property
     def flat_terrain(self) -> Terrain:
         lengths = np.linalg.norm(self.offsets, axis=1).astype(np.float32)
         return self.terrain(np.broadcast_to(lengths.reshape(-1, 1, 1), self.rgb_steps.shape))

@@ -77,8 +77,12 @@ class StructuredSVM:
         tolerance: float,
         examples: Sequence[int] | None = None,
         start: Floats | None = None,
+        centre: Floats | float = 0.0,
     ) -> Iterator[Step]:
-        """Yield a step for each pass, until the gap is at most `tolerance`."""
+        """Yield a step for each pass, until the gap is at most `tolerance`.
+
+        The regulariser pulls the weights towards `centre`.
+        """
         chosen = np.arange(len(self._anchors)) if examples is None else np.sort(examples)
         weights = np.zeros(len(self._lower_bounds)) if start is None else start
         best, objective, bound = weights, np.inf, 0.0
@@ -89,12 +93,12 @@ class StructuredSVM:
             # Known constraints count too, in case the oracle is only approximate.
             slacks = np.zeros(len(self._anchors))
             np.maximum.at(slacks, self._owners, self._violations(weights))
-            value = regularizer / 2 * np.square(weights).sum() + slacks[chosen].mean()
+            value = regularizer / 2 * np.square(weights - centre).sum() + slacks[chosen].mean()
             if value < objective:
                 best, objective = weights, float(value)
 
             rows = np.flatnonzero(idle < PATIENCE)
-            solution = self._solve(rows, chosen, regularizer)
+            solution = self._solve(rows, chosen, regularizer, centre)
             bound = max(bound, solution.bound)
             idle[rows] = np.where(solution.shares[: len(rows)] > 1e-5, 0, idle[rows] + 1)
             step = Step(passes, best, objective, bound)
@@ -121,14 +125,18 @@ class StructuredSVM:
             idle[tightest[self._owners[tightest] == example][: 3 * PATIENCE]] = 0
         return idle
 
-    def _solve(self, rows: Ints, chosen: Ints, regularizer: float) -> program.Solution:
+    def _solve(
+        self, rows: Ints, chosen: Ints, regularizer: float, centre: Floats | float
+    ) -> program.Solution:
         owners = self._owners[rows]
         # The truth itself is a constraint too: no slack is below 0.
         directions = self._directions[rows] - self._anchors[owners]
-        return program.solve(
+        losses = self._losses[rows] - (directions * centre).sum(axis=1)
+        found = program.solve(
             np.vstack([directions, np.zeros_like(self._anchors[chosen])]),
-            np.append(self._losses[rows], np.zeros(len(chosen))),
+            np.append(losses, np.zeros(len(chosen))),
             np.searchsorted(chosen, np.append(owners, chosen)),
             regularizer,
-            self._lower_bounds,
+            self._lower_bounds - centre,
         )
+        return found._replace(weights=np.maximum(found.weights + centre, self._lower_bounds))

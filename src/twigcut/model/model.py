@@ -31,7 +31,7 @@ class Caps(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     #: The share of a boundary that is still paid beyond its cap.
-    slope: float = Field(default=0.1, ge=0, le=1)
+    slope: float = Field(default=0.0, ge=0, le=1)
     #: What each descriptor of a group adds to its cap.
     weights: tuple[Annotated[FiniteFloat, Field(ge=0)], ...] = Field(
         default=(0.0,) * N_DESCRIPTORS, min_length=N_DESCRIPTORS, max_length=N_DESCRIPTORS
@@ -97,6 +97,19 @@ class Model(BaseModel):
         )
         caps = self.caps and Caps(slope=self.caps.slope, weights=tuple(values))
         return type(self)(unary=unary, pairwise=pairwise, caps=caps, **notes)
+
+    def cooperative(self) -> Self:
+        """A model of these cues, with the settings of Kohli, Osokin and Jegelka (2013).
+
+        Their unary is the colour evidence over 1.5; their edge weight is 2.5 plus 47.5 times a
+        contrast term; their cap is 0.005 of a group's weight.
+        """
+        blank = self.blank([*self.unary, *self.pairwise])
+        return type(self)(
+            unary=blank.unary | {"colour_evidence": (0, 0, 0, -10 / 1.5)},
+            pairwise=blank.pairwise | {"contrast": (2.5, 0, 47.5, 0, 0, 0) * 2},
+            caps=Caps(weights=(*[0.5 * 2.5] * 4, 0.5 * 47.5, 0, 0, 0)),
+        )
 
     def features(self, picture: Picture, hints: Hints) -> LinearEnergy:
         """The energy of this image under these hints, with the weights left open.

@@ -10,7 +10,7 @@ from ..cues import Picture
 from ..errors import InputError, naming
 from ..examples import Example, as_truth, require_example, with_seeds_obeyed
 from ..hints import Hints
-from ..model import Caps, Model, load_model
+from ..model import Model, load_model
 from . import trainer
 from .case import Case
 
@@ -37,7 +37,7 @@ def train(
     model
         The model whose cues are used. All its weights are learned anew.
     cooperative
-        Also learn caps on what each kind of boundary costs. Training takes about six times as long.
+        Also learn caps on what each kind of boundary costs. It takes about eight times as long.
     regularizer
         λ in ``λ/2 |w|² + mean loss``. By default cross-validation chooses it.
     tolerance
@@ -53,8 +53,10 @@ def train(
         Called with a `Progress` after every pass.
     """
     loss, model = losses.resolve(loss), load_model(model)
-    if cooperative and model.caps is None:
-        model = model.model_copy(update={"caps": Caps()})
+    guess = None
+    if cooperative or model.caps:
+        model = model.cooperative()
+        guess = model.weights / 10  # about the size of learned weights
     listed = examples if isinstance(examples, Sequence) else list(examples)
     fingerprints = []
 
@@ -64,7 +66,7 @@ def train(
             fingerprints.append(example.fingerprint)
             yield example
 
-    fit = trainer.run(prepare, noted(), len(listed), model, loss, **options)
+    fit = trainer.run(prepare, noted(), len(listed), model, loss, guess=guess, **options)
     if fit.interrupted:
         warnings.warn("training was interrupted; this is the best model so far", stacklevel=2)
     notes = {

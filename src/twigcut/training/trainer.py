@@ -59,6 +59,7 @@ def run(
     items: Iterable[Any],
     n_items: int,
     *args: Any,
+    guess: Floats | None = None,
     regularizer: float | None = None,
     tolerance: float = TOLERANCE,
     tighten: int = TIGHTEN,
@@ -67,7 +68,7 @@ def run(
     checkpoint: str | os.PathLike[str] | None = None,
     progress: Callable[[Progress], None] | None = None,
 ) -> Fit:
-    """Train on the cases ``prepare(item, *args)``."""
+    """Train on the cases ``prepare(item, *args)``. `guess` is as in `Trainer.train`."""
     progress = progress or (lambda _: None)
     if not n_items:
         raise InputError("there are no examples; pass at least one")
@@ -85,7 +86,7 @@ def run(
             start = None
             if regularizer is None:
                 regularizer, start = trainer.cross_validate(examples)
-            return trainer.train(examples, regularizer, tolerance, tighten, start)
+            return trainer.train(examples, regularizer, tolerance, tighten, start, guess)
         except KeyboardInterrupt:
             if trainer.best is None:
                 raise
@@ -130,28 +131,62 @@ class Trainer:
         tolerance: float = TOLERANCE,
         tighten: int = TIGHTEN,
         start: Floats | None = None,
+        guess: Floats | None = None,
     ) -> Fit:
-        """The SVM's solution, and then the outer steps of the concave-convex procedure."""
+        """The SVM's solution, and then the outer steps of the concave-convex procedure.
+
+        Those find a local minimum. So they are also taken from a `guess`, regularised towards it,
+        and the lower training loss wins.
+        """
         fit = self.fit(examples, regularizer, tolerance, start)
         if any(self._summaries[example].is_latent for example in examples):
             truths = self.ask(Case.completed, fit.weights, examples)
             fit = self.fit(
                 examples, regularizer, tolerance, fit.weights, truths, "Completing truths"
             )
-        # The hinge bound compares with the truth, which the model may be unable to produce. The
-        # ramp bound compares with the model's own prediction, and lies nearer the real loss.
+        if not tighten:
+            return fit
+        found = [self.tighten(examples, fit, tolerance, tighten)]
+        if guess is not None:
+            found.append(
+                self.tighten(examples, Fit(guess, regularizer, 0), tolerance, tighten, guess)
+            )
+        return min(found, key=lambda pair: pair[0])[1]
+
+    def tighten(
+        self,
+        examples: Sequence[int],
+        fit: Fit,
+        tolerance: float,
+        rounds: int,
+        centre: Floats | float = 0.0,
+    ) -> tuple[float, Fit]:
+        """Lower the ramp bound from `fit` on, while the training loss falls. Gives that loss too.
+
+        The hinge bound compares with the truth, which the model may be unable to produce. The ramp
+        bound compares with the model's own prediction, and lies nearer the real loss.
+        """
         best, least = fit, math.inf
-        for round_ in range(tighten + 1 if tighten else 0):
+        for round_ in range(rounds + 1):
             predictions = self.ask(Case.predicted, fit.weights, examples)
             if (loss := _mean_loss(predictions)) >= least:
                 break
-            self.best, least = (best := fit), loss
-            if round_ < tighten:
-                stage = f"Tightening the bound, {round_ + 1} of {tighten}"
+            best, least = fit, loss
+            if not np.any(centre):  # a guess has yet to prove itself
+                self.best = fit
+            if round_ < rounds:
+                stage = f"Tightening the bound, {round_ + 1} of {rounds}"
                 fit = self.fit(
-                    examples, regularizer, tolerance, fit.weights, predictions, stage, False
+                    examples,
+                    fit.regularizer,
+                    tolerance,
+                    fit.weights,
+                    predictions,
+                    stage,
+                    False,
+                    centre,
                 )
-        return best
+        return least, best
 
     def cross_validate(
         self, examples: Sequence[int], regularizers: Sequence[float] = REGULARIZERS
@@ -190,13 +225,14 @@ class Trainer:
         truths: Sequence[Constraint] | None = None,
         stage: str = "Training",
         is_best: bool = True,
+        centre: Floats | float = 0.0,
     ) -> Fit:
         """Solve one convex problem, comparing with `truths` in place of the examples' own."""
         anchors = np.zeros((len(self._cases), len(self._summaries[0].lower_bounds)))
         if truths is not None:
             anchors[list(examples)] = [truth.direction for truth in truths]
         self._svm.move_truths(anchors)
-        for step in self._svm.fit(regularizer, tolerance, examples, start):
+        for step in self._svm.fit(regularizer, tolerance, examples, start, centre):
             fit = Fit(step.weights, regularizer, step.gap)
             if is_best and step.weights.any():
                 self.best = fit
