@@ -26,10 +26,10 @@ def load_model(source: str | os.PathLike[str] | Model | None = None) -> Model:
             f"cannot read the model {source}: {error.strerror}; "
             f"give a file from `twigcut train`, or one of: {', '.join(BUNDLED)}"
         ) from None
-    except (ValueError, RecursionError):
-        fields = None
+    except (ValueError, RecursionError) as error:
+        raise FileError(f"{path} is damaged or no model ({error}); train it again") from None
     if not isinstance(fields, dict) or fields.get("format") != "twigcut-model":
-        raise FileError(f"{path} is damaged or no model; give a JSON file from `twigcut train`")
+        raise FileError(f"{path} is no model; give a JSON file from `twigcut train`")
     if isinstance(version := fields.get("version"), int) and version > FORMAT_VERSION:
         raise FileError(f"{path} has format version {version}; upgrade twigcut to read it")
     try:
