@@ -63,10 +63,7 @@ def _colour_posteriors(evidence: Evidence) -> Features:
 def _colour_evidence(evidence: Evidence) -> Features:
     """The mixtures' log ratio in RGB, clipped at several sizes and not scaled to the image."""
     rgb = evidence.picture.rgb
-    here, there = (
-        mixture.log_density(mixture.fit(rgb[:, side]), rgb)
-        for side in (evidence.inside, evidence.outside)
-    )
+    here, there = (mixture.log_density(side, rgb) for side in evidence.rgb_mixtures)
     return Tabulated(levels(np.arcsinh(here - there), -_REACH, _REACH), _EVIDENCE)
 
 

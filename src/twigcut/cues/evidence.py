@@ -17,8 +17,13 @@ class Evidence:
         self.picture, self.inside, self.outside = picture, inside, outside
 
     @cached_property
+    def rgb_mixtures(self) -> list[mixture.Mixture]:
+        """Of the label's seeds, and of the others."""
+        return _fit_sides(self.picture.rgb, self.inside, self.outside)
+
+    @cached_property
     def rgb_odds(self) -> Floats:
-        return colour_odds(self.picture.rgb, self.inside, self.outside)
+        return _odds(self.rgb_mixtures, self.picture.rgb)
 
     @cached_property
     def luv_odds(self) -> Floats:
@@ -42,7 +47,13 @@ class Evidence:
 
 def colour_odds(colours: Floats, inside: Mask, outside: Mask) -> Floats:
     """The log odds that each colour comes from `inside` and not from `outside`."""
-    here, there = (
-        mixture.likelihood(mixture.fit(colours[:, side]), colours) for side in (inside, outside)
-    )
+    return _odds(_fit_sides(colours, inside, outside), colours)
+
+
+def _fit_sides(colours: Floats, inside: Mask, outside: Mask) -> list[mixture.Mixture]:
+    return [mixture.fit(colours[:, side]) for side in (inside, outside)]
+
+
+def _odds(sides: list[mixture.Mixture], colours: Floats) -> Floats:
+    here, there = (mixture.likelihood(side, colours) for side in sides)
     return np.log(here / there)

@@ -20,6 +20,7 @@ Colour: TypeAlias = tuple[int, int, int]
 BLACK, GREY, WHITE = (0, 0, 0), (128, 128, 128), (255, 255, 255)
 COMMON_COLOURS = ("black", "white", "gray", "red", "green", "blue", "yellow", "cyan", "magenta")
 NEAR = 130  # how far a painted colour may lie from the one that names it
+MAX_PAINTS = 64
 MAX_FLAT_COLOURS = 3  # with more, edges may be soft or compressed
 
 

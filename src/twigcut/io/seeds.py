@@ -13,6 +13,7 @@ from ..outline import inner_boundary
 from .marks import (
     BLACK,
     GREY,
+    MAX_PAINTS,
     NEAR,
     WHITE,
     Mark,
@@ -22,7 +23,6 @@ from .marks import (
 )
 from .output import label_colours, require_png, write_picture
 
-MAX_PAINTS = 64
 TAG, FORMAT_VERSION = "twigcut-seeds", 1
 BACKGROUND_COLOUR, OBJECT_COLOUR = (0, 0, 255), (255, 0, 0)
 ISEG_OBJECT, ISEG_BACKGROUND = Mark(1, (255, 255, 207)), Mark(2, (219, 0, 0))

@@ -5,11 +5,11 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from ..arrays import Floats, Ints, Mask
+from .marks import MAX_PAINTS
 
 FAINT = 60  # a colour this near the ground is noise
 SAME_PAINT = 0.99  # the cosine between two colours, seen from the ground
 SAME_LOSSY_PAINT = 0.9
-MAX_PAINTS = 64
 
 
 def flatten(rgba: NDArray[np.uint8], colour_index: Ints, lossy: bool) -> NDArray[np.uint8] | None:

@@ -37,7 +37,7 @@ def train(
     model
         The model whose cues are used. All its weights are learned anew.
     cooperative
-        Also learn caps on what each kind of boundary costs. It takes about eight times as long.
+        Also learn caps on what each kind of boundary costs. It takes several times as long.
     regularizer
         λ in ``λ/2 |w|² + mean loss``. By default cross-validation chooses it.
     tolerance

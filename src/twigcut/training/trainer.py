@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
@@ -90,7 +90,7 @@ def run(
         except KeyboardInterrupt:
             if trainer.best is None:
                 raise
-            return Fit(trainer.best.weights, trainer.best.regularizer, trainer.best.gap, True)
+            return replace(trainer.best, interrupted=True)
 
 
 class Trainer:
@@ -183,38 +183,37 @@ class Trainer:
                     fit.weights,
                     predictions,
                     stage,
-                    False,
-                    centre,
+                    is_best=False,
+                    centre=centre,
                 )
         return least, best
 
-    def cross_validate(
-        self, examples: Sequence[int], regularizers: Sequence[float] = REGULARIZERS
-    ) -> tuple[float, Floats | None]:
+    def cross_validate(self, examples: Sequence[int]) -> tuple[float, Floats | None]:
         """The regulariser with the least held-out loss, and weights to start from.
 
         It goes from the strongest to the weakest, and stops when two in a row are no better.
         """
         n_folds = min(FOLDS, len(examples))
         if n_folds < 2:
-            return regularizers[len(regularizers) // 2], None
+            return REGULARIZERS[len(REGULARIZERS) // 2], None
         starts: list[Floats | None] = [None] * n_folds
         tried: list[tuple[float, int, Fit]] = []
-        for place, regularizer in enumerate(regularizers):
+        for place, regularizer in enumerate(REGULARIZERS):
             held_out = []
             for fold in range(n_folds):
                 rest = [example for i, example in enumerate(examples) if i % n_folds != fold]
                 stage = f"Trying regulariser {regularizer:g}, fold {fold + 1} of {n_folds}"
                 fit = self.fit(
-                    rest, regularizer, ROUGH_TOLERANCE, starts[fold], None, stage, not tried
+                    rest, regularizer, ROUGH_TOLERANCE, starts[fold], stage=stage, is_best=not tried
                 )
                 starts[fold] = fit.weights
                 held_out += self.ask(Case.predicted, fit.weights, examples[fold::n_folds])
             tried.append((_mean_loss(held_out), place, fit))
-            _, best_place, self.best = min(tried)
+            _, best_place, best = min(tried)
+            self.best = best
             if place - best_place == 2:
                 break
-        return regularizers[best_place], min(tried)[2].weights
+        return best.regularizer, best.weights
 
     def fit(
         self,
