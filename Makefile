@@ -24,8 +24,8 @@ benchmark: $(VENV)/.bench
 experiments: $(VENV)/.bench
 	$(BIN)/python -m experiments $(DATA) $(ONLY)
 
-models: $(VENV)/.core
-	$(BIN)/python -m experiments.bundle $(DATA)
+models: $(VENV)/.bench
+	$(BIN)/python -m experiments.bundle $(DATA) $(ONLY)
 
 $(VENV)/.core: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -24,7 +24,7 @@ def test_the_demo_cuts_out_the_man_and_his_tripod(run):
     assert code == 0
     assert "twigcut segment" in output
     mask = twigcut.read_mask("twigcut-demo/camera-mask.png")
-    assert mask[300, 100] == mask[460, 293] == 1
+    assert mask[300, 100] == mask[440, 258] == 1
     assert mask[100, 400] == mask[440, 325] == 0
     assert twigcut.read_image("twigcut-demo/camera-overlay.png").shape == (512, 512, 3)
 
@@ -53,7 +53,9 @@ def test_output_inside_the_folder_is_not_taken_for_input(run, dataset):
 
 
 def test_train_then_evaluate_then_score_agree(run, dataset):
-    code, _, errors = run("train", dataset, "-o", "model.json", "--loss", "hamming")
+    code, _, errors = run(
+        "train", dataset, "-o", "model.json", "--loss", "hamming", "--model", "paper"
+    )
     assert code == 0
     assert "duality gap" in errors
     _, output, errors = run("evaluate", dataset, "--model", "model.json", "--json")
@@ -122,6 +124,14 @@ def test_names_stay_text_in_the_table(run, dataset):
         (["segment", "text.png", "--seeds", SEEDS, "-o", "m.png"], "no image"),
         (["segment", IMAGE, "-o", "m.png"], "--seeds"),
         (["segment", "beetles/images", "-o", "out"], "--seeds"),
+        (["segment", IMAGE, "--click", "80,3", "-o", "m.png"], "outside .* 80×64"),
+        (["segment", IMAGE, "--click", "8;3", "-o", "m.png"], "give X,Y"),
+        (["segment", IMAGE, "--box", "1,2,3,x", "-o", "m.png"], "give X0,Y0,X1,Y1"),
+        (["segment", IMAGE, "--prior", "small.png", "-o", "m.png"], "sizes differ"),
+        (["segment", IMAGE, "--prior", MASK, "-o", MASK], "overwrite an input"),
+        (["segment", IMAGE, "--prior", "inverted.png", "-o", "m.png"], "--background white"),
+        (["evaluate", "beetles", "--plot", MASK], "overwrite an input"),
+        (["evaluate", "beetles", "--robot", "--target", "90"], "up to 1"),
         (["segment", "nowhere", "-o", "out"], "no such file or folder"),
         (["train", "beetles", "--model", "text.png", "-o", "text.png"], "overwrite an input"),
         (["score", MASK, MASK, "--background", "blue"], "has no blue"),
@@ -132,7 +142,7 @@ def test_names_stay_text_in_the_table(run, dataset):
         ([*ONE, "-o", "m.jpg"], r"\.png"),
         ([*ONE, "-o", "m.png", "--overlay", "look.txt"], r"\.png"),
         ([*ONE, "-o", "text.png/m.png"], "cannot write"),
-        ([*ONE, "-o", "m.png", "--model", "best"], "one of: default, paper"),
+        ([*ONE, "-o", "m.png", "--model", "best"], "one of: default, sam, paper"),
         ([*ONE, "-o", "m.png", "--model", "text.png"], "no model"),
         (["segment", "beetles", "-o", "beetles/masks"], "overwrite an input"),
         (["train", "beetles", "-o", "m.json", "--loss", "dice"], "choose from"),
@@ -148,6 +158,7 @@ def test_names_stay_text_in_the_table(run, dataset):
 def test_bad_input_gets_one_line_and_changes_no_file(run, dataset, arguments, message):
     Path("text.png").write_text("not a picture")
     twigcut.write_mask("small.png", np.eye(9))
+    twigcut.write_mask("inverted.png", np.eye(64, 80) == 0)
     before = files()
     code, output, errors = run(*arguments)
     assert (code, output) == (1, "")

@@ -146,7 +146,7 @@ def test_seed_files_that_cannot_be_used_say_why(save, seeds, beetle):
             "no strokes in yellow; its marks are blue, red",
         ),
         (painted(seeds, WHITE, BLUE, RED), "bleu", "no colour or number"),
-        (painted(seeds, WHITE, WHITE, RED), "blue", "only the mark red"),
+        (painted(seeds, WHITE, WHITE, RED), None, "only the mark red"),
         (painted(seeds, WHITE, WHITE, WHITE), None, "no strokes"),
         (beetle.image, "blue", "looks like a photo"),
     ]:

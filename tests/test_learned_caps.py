@@ -23,10 +23,11 @@ def test_the_features_give_the_cooperative_energy(beetles, n_labels):
     assert features @ weights == pytest.approx(energy.value(after) - energy.value(before), rel=1e-4)
 
 
-def test_a_cooperative_model_trains_saves_and_segments_exactly(run, dataset, beetles):
+@pytest.mark.parametrize("start", ["paper", "default"])
+def test_a_cooperative_model_trains_saves_and_segments_exactly(run, dataset, beetles, start):
     for path in dataset.glob("*/beetle[23].png"):
         path.unlink()
-    arguments = "--cooperative", "--regularizer", "1e-3", "-o", "model.json"
+    arguments = "--cooperative", "--model", start, "--regularizer", "1e-3", "-o", "model.json"
     assert run("train", dataset, *arguments)[0] == 0
     model = twigcut.load_model("model.json")
     assert any(model.caps.weights)

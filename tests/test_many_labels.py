@@ -36,7 +36,7 @@ def test_each_object_gets_its_seeds_number_less_one(pairs):
 @pytest.mark.parametrize("loss", losses.NAMED)
 def test_every_loss_trains_on_any_mix_of_labels(pairs, beetles, loss):
     model = twigcut.train(
-        [*pairs[:2], beetles[0]], loss, regularizer=1e-3, tighten=0, tolerance=0.1
+        [*pairs[:2], beetles[0]], loss, model="paper", regularizer=1e-3, tighten=0, tolerance=0.1
     )
     assert twigcut.evaluate(pairs[2:], model).mean["iou"] > 0.85
 

@@ -9,6 +9,14 @@ import pytest
 
 import twigcut
 
+RECOGNISER = {
+    "kind": "recogniser",
+    "cues": ["colour"],
+    "widths": [16],
+    "weights": "",
+    "n_labels": 2,
+}
+
 
 def test_a_beetle_is_cut_out_with_its_legs(beetle):
     result = twigcut.segment(beetle.image, beetle.seeds)
@@ -56,7 +64,6 @@ def test_flat_and_narrow_images_are_split_between_their_seeds(shape):
     [
         (lambda image, seeds: (image, None), "nothing marks the object"),
         (lambda image, seeds: (image, seeds % 2), "nothing marks the object"),
-        (lambda image, seeds: (image, seeds & 2), "nothing marks the background"),
         (lambda image, seeds: (image, seeds.T), "sizes differ"),
         (lambda image, seeds: (image * np.nan, seeds), "NaN"),
         (lambda image, seeds: (image.T, seeds), "height, width"),
@@ -67,6 +74,11 @@ def test_flat_and_narrow_images_are_split_between_their_seeds(shape):
 def test_bad_input_names_its_cause(beetle, change, message):
     with pytest.raises(twigcut.InputError, match=message):
         twigcut.segment(*change(beetle.image, beetle.seeds))
+
+
+def test_the_paper_model_needs_the_background_marked(beetle):
+    with pytest.raises(twigcut.InputError, match="nothing marks the background"):
+        twigcut.segment(beetle.image, beetle.seeds & 2, model="paper")
 
 
 def test_the_paper_model_has_63_weights():
@@ -85,8 +97,9 @@ def test_a_model_survives_its_file_even_as_windows_saves_it(tmp_path):
         assert twigcut.load_model(path) == model
 
 
-def test_a_file_of_format_version_1_still_works(beetle):
-    model = twigcut.load_model(Path(__file__).with_name("stored") / "model-v1.json")
+@pytest.mark.parametrize("name", ["model-v1", "model-v2-cascade", "model-v2-recogniser"])
+def test_a_stored_model_still_works(beetle, name):
+    model = twigcut.load_model(Path(__file__).with_name("stored") / f"{name}.json")
     mask = twigcut.segment(beetle.image, beetle.seeds, model=model).mask
     assert (mask == beetle.truth).mean() > 0.995
 
@@ -94,7 +107,7 @@ def test_a_file_of_format_version_1_still_works(beetle):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "upgrade twigcut"),
+        ({"version": 3}, "upgrade twigcut"),
         ({"format": "other"}, "no model"),
         ({"unary": {"bias": [1, 2]}}, "2 weights for 'bias'"),
         ({"unary": {"aura": [1]}}, "unknown cue"),
@@ -102,6 +115,12 @@ def test_a_file_of_format_version_1_still_works(beetle):
         ({"unary": 3}, "damaged at 'unary'"),
         ({"pairwise": {}}, "edge cue"),
         ({"pairwise": {"contrast": [-1] * 12}}, "not submodular"),
+        ({"network": None}, "unknown cue 'logit'"),
+        ({"network": {"kind": "oracle"}}, "damaged at 'network'"),
+        ({"network": RECOGNISER}, "weights of its network are damaged"),
+        ({"network": RECOGNISER | {"weights": "?"}}, "damaged"),
+        ({"network": RECOGNISER | {"cues": ["aura"]}}, "unknown cue 'aura'"),
+        ({"network": RECOGNISER | {"widths": [5]}}, "multiple of 16"),
     ],
 )
 def test_a_bad_model_file_says_what_is_wrong(tmp_path, change, message):
@@ -115,7 +134,10 @@ def test_a_bad_model_file_says_what_is_wrong(tmp_path, change, message):
     ("code", "unwanted"),
     [
         ("import twigcut.cli", {"numpy", "numba", "rich", "pydantic"}),
-        ("import twigcut.batch", {"sklearn", "scipy.stats", "scipy.optimize", "distributed"}),
+        (
+            "import twigcut.batch",
+            {"sklearn", "scipy.stats", "scipy.optimize", "distributed", "torch", "matplotlib"},
+        ),
     ],
 )
 def test_start_up_imports_only_what_it_needs(code, unwanted):

@@ -10,7 +10,7 @@ import twigcut
 from twigcut import losses, training
 from twigcut.training.case import Case
 
-QUICK = {"regularizer": 1e-3, "tighten": 1}
+QUICK = {"model": "paper", "regularizer": 1e-3, "tighten": 1}
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +51,7 @@ def test_unknown_pixels_teach_nothing(beetles):
         band = ndimage.binary_dilation(example.truth) & ~ndimage.binary_erosion(example.truth)
         return replace(example, truth=np.where(band, -1, example.truth.astype(int)))
 
-    model = twigcut.train(map(unsure, beetles[:4]), "hamming", regularizer=1e-3, tighten=0)
+    model = twigcut.train(map(unsure, beetles[:4]), "hamming", **QUICK | {"tighten": 0})
     assert twigcut.evaluate(beetles[4:], model).mean["iou"] > 0.85  # without the band: 0.55
 
 
@@ -84,14 +84,16 @@ def test_tightening_never_raises_the_training_loss():
 
 def test_ctrl_c_keeps_the_best_model_so_far(beetles):
     with pytest.warns(UserWarning, match="interrupted"):
-        model = twigcut.train(beetles[:4], progress=stop_after(12, KeyboardInterrupt))
+        model = twigcut.train(
+            beetles[:4], model="paper", progress=stop_after(12, KeyboardInterrupt)
+        )
     assert model.training["interrupted"]
     assert twigcut.evaluate(beetles[4:], model).mean["iou"] > 0.8
 
 
 def test_ctrl_c_before_anything_is_learned_gives_no_model(beetles):
     with pytest.raises(KeyboardInterrupt):
-        twigcut.train(beetles[:2], progress=stop_after(1, KeyboardInterrupt))
+        twigcut.train(beetles[:2], model="paper", progress=stop_after(1, KeyboardInterrupt))
 
 
 def test_a_crashed_training_resumes_to_the_same_model(beetles, model, tmp_path, monkeypatch):
@@ -126,7 +128,7 @@ def test_a_crashed_training_resumes_to_the_same_model(beetles, model, tmp_path, 
 )
 def test_a_bad_example_is_named(beetles, change, message):
     with pytest.raises(twigcut.InputError, match=message):
-        twigcut.train([beetles[0], replace(beetles[1], **change)])
+        twigcut.train([beetles[0], replace(beetles[1], **change)], model="paper")
 
 
 @pytest.fixture
@@ -164,11 +166,12 @@ def test_a_cluster_makes_the_same_model_even_when_a_worker_dies(beetles, model, 
 def test_without_dask_the_error_gives_the_install_command(beetles, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(twigcut.TwigcutError, match=r"pip install .*\[cluster\]"):
-        twigcut.train(beetles, cluster="tcp://127.0.0.1:1")
+        twigcut.train(beetles, model="paper", cluster="tcp://127.0.0.1:1")
 
 
 def test_the_command_resumes_after_it_is_killed(dataset, tmp_path):
     command = [sys.executable, "-m", "twigcut", "train", dataset, "-o", tmp_path / "model.json"]
+    command += ["--model", "paper"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stderr if "fold 2" in line)
         process.kill()
@@ -178,7 +181,7 @@ def test_the_command_resumes_after_it_is_killed(dataset, tmp_path):
     subprocess.run(command, check=True, capture_output=True)
     assert [path.name for path in tmp_path.glob("model*")] == ["model.json"]
     assert twigcut.load_model(tmp_path / "model.json") == twigcut.train(
-        twigcut.read_dataset(dataset)
+        twigcut.read_dataset(dataset), model="paper"
     )
 
 

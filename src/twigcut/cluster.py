@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from .errors import TwigcutError
+from .errors import TwigcutError, missing_extra
 
 Result = TypeVar("Result")
 
@@ -14,9 +14,7 @@ def connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise TwigcutError(
-            'a cluster needs Dask; in the clone, run: pip install ".[cluster]"'
-        ) from None
+        raise missing_extra("a cluster", "cluster") from None
     try:
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError):

@@ -29,3 +29,9 @@ def naming(name: object) -> Iterator[None]:
         if not name:
             raise
         raise type(error)(f"{name}: {error}") from None
+
+
+def missing_extra(feature: str, extra: str) -> TwigcutError:
+    return TwigcutError(
+        f'{feature} needs the extra "{extra}"; in twigcut\'s clone, run: pip install ".[{extra}]"'
+    )

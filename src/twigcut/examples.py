@@ -1,12 +1,12 @@
 """An image with its truth, as training and evaluation take it."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Ints, Mask, as_naturals, as_numbers, require_shape
+from .arrays import Ints, Mask, as_naturals, as_numbers, as_seeds, require_shape
 from .errors import InputError
 
 UNKNOWN = -1
@@ -30,6 +30,18 @@ class Example:
 def require_example(example: object) -> None:
     if not isinstance(example, Example):
         raise InputError("examples must be twigcut.Example objects, as read_dataset gives")
+
+
+def checked(example: Example) -> Example:
+    """In standard forms. The seeds are blank if none were given, and overrule the truth."""
+    require_example(example)
+    shape = as_numbers(example.image, "the image").shape[:2]
+    seeds = (
+        np.zeros(shape, np.uint8)
+        if example.seeds is None
+        else as_seeds(example.seeds, shape, "the image")
+    )
+    return replace(example, truth=with_seeds_obeyed(as_truth(example.truth), seeds), seeds=seeds)
 
 
 def as_truth(values: ArrayLike, name: str = "the truth") -> Ints:

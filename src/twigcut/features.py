@@ -49,6 +49,27 @@ class Dense:
 
 
 @dataclass(frozen=True, eq=False)
+class Quantised:
+    """Features from 0 to ``255 × step``, in a byte each."""
+
+    counts: Ints
+    step: float
+
+    @property
+    def n_features(self) -> int:
+        return int(self.counts.shape[1])
+
+    def add_product(self, weights: Floats, out: Floats) -> None:
+        _add_rows(self.counts, (weights * self.step).astype(np.float32), out)
+
+    def total(self, rows: Ints) -> Floats:
+        return self.counts[rows].sum(axis=0) * self.step
+
+    def take(self, rows: Ints) -> Features:
+        return Quantised(self.counts[rows], self.step)
+
+
+@dataclass(frozen=True, eq=False)
 class Tabulated:
     """Any number of functions of one quantity, in two bytes a row: row i is ``table[level[i]]``."""
 
@@ -103,6 +124,15 @@ class Stacked:
 def _round_to_levels(values: Floats, low: float, gain: float, level: Ints) -> None:
     for i in range(len(values)):
         level[i] = min(max((values[i] - low) * gain + 0.5, 0), LEVELS - 1)
+
+
+@kernel
+def _add_rows(counts: Ints, weights: Floats, out: Floats) -> None:
+    for i in range(len(out)):
+        total = np.float32(0)
+        for k in range(len(weights)):
+            total += counts[i, k] * weights[k]
+        out[i] += total
 
 
 @kernel

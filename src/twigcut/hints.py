@@ -1,12 +1,16 @@
 """What the user said about an image."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import ndimage
 
-from .arrays import Ints, Shape, as_seeds
+from .arrays import Ints, Mask, Shape, as_floats, as_seeds, require_shape
+from .errors import InputError
+from .examples import as_truth
 from .jit import frozen
 
 BACKGROUND, OBJECT = 1, 2
@@ -14,21 +18,76 @@ BACKGROUND, OBJECT = 1, 2
 
 @dataclass(frozen=True, eq=False)
 class Hints:
-    """An immutable copy of the user's marks: 0 unmarked, 1 background, 2 and up objects."""
+    """An immutable copy of the user's marks."""
 
+    #: 0 unmarked, 1 background, 2 and up objects.
     seeds: Ints
+    #: Labels that are nearly right; -1 where they say nothing.
+    prior: Ints | None = None
+    #: The pixels of a box around the objects. The seeds mark the rest as background.
+    box: Mask | None = None
+    #: Labels that may be given although nothing marks them.
+    implied: Sequence[int] = ()
 
     @classmethod
-    def of(cls, shape: Shape, seeds: ArrayLike | None) -> "Hints":
+    def of(
+        cls,
+        shape: Shape,
+        seeds: ArrayLike | None,
+        prior: ArrayLike | None = None,
+        box: ArrayLike | None = None,
+    ) -> "Hints":
         marks = np.zeros(shape, np.uint8) if seeds is None else as_seeds(seeds, shape, "the image")
-        return cls(frozen(marks.astype(np.min_scalar_type(marks.max(initial=0)))))
+        marks = marks.astype(np.min_scalar_type(marks.max(initial=0)))
+        labels = within = None
+        if prior is not None:
+            labels = as_truth(prior, "the prior")
+            require_shape(labels, shape, "the prior", "the image")
+            labels = frozen(_shared_out(labels, marks))
+        if box is not None:
+            within = frozen(_pixels_of(box, shape))
+            marks[~within & (marks == 0)] = BACKGROUND
+        return cls(frozen(marks), labels, within)
 
     @cached_property
     def labels(self) -> Ints:
-        """The labels that have seeds, in order."""
-        return np.unique(self.seeds[self.seeds > 0]) - 1
+        """The labels that a result may hold, in order."""
+        found = {*self.implied, *(np.unique(self.seeds[self.seeds > 0]) - 1).tolist()}
+        if self.prior is not None:
+            found |= set(np.unique(self.prior[self.prior >= 0]).tolist())
+        return np.array(sorted(found), np.min_scalar_type(max(found, default=0)))
 
     def renumbered(self, labels: Ints) -> Ints:
-        """Each label's place among those that have seeds; -1 if it has none."""
+        """Each label's place in `self.labels`; -1 if it has none."""
         places = np.searchsorted(self.labels, labels).astype(np.int32)
         return np.where(np.isin(labels, self.labels), places, -1)
+
+    @property
+    def renumbered_seeds(self) -> Ints:
+        seeds, marked = np.zeros_like(self.seeds), self.seeds > 0
+        seeds[marked] = self.renumbered(self.seeds[marked] - 1) + 1
+        return frozen(seeds, np.min_scalar_type(len(self.labels)))
+
+
+def _shared_out(prior: Ints, seeds: Ints) -> Ints:
+    """A mask does not tell objects apart, so each pixel goes to the nearest object marked on it."""
+    marked = (seeds >= OBJECT) & (prior == 1)
+    if prior.max() > 1 or not (seeds[marked] > OBJECT).any():
+        return prior
+    nearest = ndimage.distance_transform_edt(~marked, return_distances=False, return_indices=True)
+    return as_truth(np.where(prior == 1, seeds[tuple(nearest)].astype(np.int32) - 1, prior))
+
+
+def _pixels_of(box: ArrayLike, shape: Shape) -> Mask:
+    corners = as_floats(box, "the box")
+    if corners.shape != (4,) or not np.isfinite(corners).all():
+        raise InputError("the box must be four numbers: X0, Y0, X1, Y1")
+    (left, top), (right, bottom) = np.sort(corners.reshape(2, 2), axis=0).clip(0, shape[::-1])
+    within = np.zeros(shape, bool)
+    within[int(top) : int(np.ceil(bottom)), int(left) : int(np.ceil(right))] = True
+    if not within.any():
+        raise InputError(
+            f"the box holds no pixel of the {shape[1]}×{shape[0]} image; "
+            "give two opposite corners as X0, Y0, X1, Y1"
+        )
+    return within

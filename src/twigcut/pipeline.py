@@ -3,10 +3,13 @@
 import os
 from dataclasses import replace
 
+import numpy as np
 from numpy.typing import ArrayLike
 
+from . import connect
 from .cues import Picture
 from .cuts import Labeling, solve
+from .energy import Energy
 from .hints import Hints
 from .model import Model, load_model
 
@@ -16,6 +19,9 @@ def segment(
     seeds: ArrayLike | None = None,
     *,
     model: Model | str | os.PathLike[str] = "default",
+    prior: ArrayLike | None = None,
+    box: ArrayLike | None = None,
+    connected: bool = False,
 ) -> Labeling:
     """Cut objects out of an image.
 
@@ -24,9 +30,16 @@ def segment(
     image : (height, width) or (height, width, 3)
         Grey or RGB, of any dtype and scale.
     seeds : (height, width)
-        0 unmarked, 1 background, 2 and up objects. The result always obeys them.
+        0 unmarked, 1 background, 2 and up objects. The result always obeys them. A click is a seed
+        of one pixel. A model that was trained without seeds needs none.
     model
         A `Model`, the name of a bundled one, or the path of a model file.
+    prior : (height, width), optional
+        A nearly right mask or label image from any tool, to be repaired.
+    box : (x0, y0, x1, y1), optional
+        A rectangle close around the object. Unmarked pixels outside it are background.
+    connected
+        Join what the seeds of each object mark, and drop the pieces that they do not mark.
 
     Examples
     --------
@@ -36,8 +49,24 @@ def segment(
            [0, 0, 1, 1],
            [0, 0, 1, 1]], dtype=uint8)
     """
-    model = load_model(model)
-    picture = Picture(image)
-    hints = Hints.of(picture.shape, seeds)
-    found = solve(model.energy(picture, hints))
+    model, picture = load_model(model), Picture(image)
+    return label(picture, Hints.of(picture.shape, seeds, prior, box), model, connected)
+
+
+def label(picture: Picture, hints: Hints, model: Model, connected: bool = False) -> Labeling:
+    """`segment` for callers that keep the picture, and with it all that needs no hints."""
+    hints = model.accepted(hints)
+    energy = model.energy(picture, hints)
+    found = solve(energy)
+    if connected:
+        found = _connected(energy, found, np.flatnonzero(hints.labels).tolist())
     return replace(found, labels=hints.labels[found.labels])
+
+
+def _connected(energy: Energy, free: Labeling, objects: list[int]) -> Labeling:
+    seeds = connect.links(energy, free.labels, objects)
+    linked = solve(replace(energy, seeds=seeds)).labels
+    labels = connect.without_islands(linked, seeds, objects)
+    if np.array_equal(labels, free.labels):
+        return free
+    return Labeling(labels, energy.value(labels), exact=False, bound=free.bound)

@@ -15,7 +15,7 @@ blue ones on the background, and save that layer as strokes.png. Then:
 
     twigcut segment photo.jpg --seeds strokes.png --background blue -o mask.png --overlay look.png
 
-To learn your kind of image, put a few in a folder with images/, masks/ and seeds/, and run:
+To learn your kind of image, put a few in a folder with images/ and masks/, and run:
 
     twigcut train FOLDER -o model.json"""
 
@@ -38,5 +38,6 @@ def demo(
     )
     write_picture(photo, Image.fromarray(sample.image()))
     write_seeds(seeds, sample.seeds())
-    batch.plan(photo, seeds, None, mask, overlay)[0].run(load_model())
+    model = load_model()
+    batch.plan(photo, batch.Pointing(seeds), model, mask, overlay)[0].run(model)
     print(NEXT_STEPS.format(overlay=printable(overlay)))

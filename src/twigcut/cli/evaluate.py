@@ -1,5 +1,10 @@
 """`twigcut evaluate`"""
 
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
 from . import options
 from .terminal import counter, print_report, say
 
@@ -8,18 +13,49 @@ def evaluate(
     dataset: options.Dataset,
     model: options.Model = "default",
     background: options.Background = None,
+    robot: Annotated[
+        bool,
+        Option(
+            "--robot", help="Also count the strokes that a robot user needs to repair each mask."
+        ),
+    ] = False,
+    target: Annotated[
+        float, Option(metavar="NUMBER", help="The IoU and clDice that the robot is to reach.")
+    ] = 0.9,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", help="Draw the robot's progress. Implies --robot.")
+    ] = None,
     as_json: options.Json = False,
     as_csv: options.Csv = False,
     workers: options.Workers = None,
     cluster: options.Cluster = None,
 ) -> None:
-    """Segment a data set from its seeds, and score the results against its masks."""
+    """Segment a data set and score the results against its masks."""
+    from ..evaluation.plot import new_figure, plot_curves
     from ..evaluation.report import evaluate
+    from ..io import output
     from ..io.dataset import read_dataset
 
     examples = read_dataset(dataset, background)
+    if plot:  # fail now, and not after the work
+        output.picture_format(plot)
+        output.require_distinct(
+            [plot], [path for each in examples.entries for path in each.files], [dataset]
+        )
+        output.require_writable(plot)
+        new_figure()
     with counter("Evaluating", len(examples)) as advance:
-        report = evaluate(examples, model, workers=workers, cluster=cluster, progress=advance)
+        report = evaluate(
+            examples,
+            model,
+            robot=robot or bool(plot),
+            target=target,
+            workers=workers,
+            cluster=cluster,
+            progress=advance,
+        )
     print_report(report, as_json, as_csv)
+    if plot:
+        plot_curves(plot, {Path(model).stem: report.curves}, target)
     if report.n_seen:
         say(f"Note: the model was trained on {report.n_seen} of these images, which flatters it.")

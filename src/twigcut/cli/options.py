@@ -6,14 +6,14 @@ from typing import Annotated
 from typer import Argument, Option
 
 Dataset = Annotated[
-    Path, Argument(metavar="DATASET", help="A folder with images/, masks/ and seeds/.")
+    Path, Argument(metavar="DATASET", help="A folder with images/, and masks/ or seeds/ or both.")
 ]
 Background = Annotated[
     str | None,
     Option(metavar="MARK", help="The background's mark: a colour (blue, #0000ff) or a number."),
 ]
 Model = Annotated[
-    str, Option(metavar="NAME|FILE", help="A bundled model (default, paper), or a model file.")
+    str, Option(metavar="NAME|FILE", help="A bundled model (default, sam, paper), or a model file.")
 ]
 Workers = Annotated[
     int | None, Option(min=1, metavar="N", help="Images to work on at once. [default: all cores]")

@@ -1,10 +1,12 @@
 """`twigcut segment`"""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from ..errors import InputError
 from . import options
 from .terminal import counter, say
 
@@ -26,6 +28,22 @@ def segment(
         ),
     ] = None,
     background: options.Background = None,
+    click: Annotated[
+        list[str] | None, Option(metavar="X,Y", help="A point on the object. May be repeated.")
+    ] = None,
+    background_click: Annotated[
+        list[str] | None, Option(metavar="X,Y", help="A point on the background. May be repeated.")
+    ] = None,
+    box: Annotated[
+        str | None, Option(metavar="X0,Y0,X1,Y1", help="A rectangle close around the object.")
+    ] = None,
+    prior: Annotated[
+        Path | None,
+        Option(metavar="PATH", help="A nearly right mask to repair: a file, or a folder of files."),
+    ] = None,
+    connected: Annotated[
+        bool, Option("--connected", help="Join what the strokes mark, and drop unmarked islands.")
+    ] = False,
     model: options.Model = "default",
     overlay: Annotated[
         Path | None,
@@ -37,8 +55,17 @@ def segment(
     from .. import batch
     from ..model import load_model
 
-    jobs = batch.plan(source, seeds, background, output, overlay)
+    pointing = batch.Pointing(
+        seeds,
+        background,
+        prior,
+        None if box is None else _numbers(box, "--box", "X0,Y0,X1,Y1"),
+        [_numbers(each, "--click", "X,Y") for each in click or ()],
+        [_numbers(each, "--background-click", "X,Y") for each in background_click or ()],
+        connected,
+    )
     loaded = load_model(model)
+    jobs = batch.plan(source, pointing, loaded, output, overlay)
     if not source.is_dir():
         jobs[0].run(loaded)
         return
@@ -55,3 +82,10 @@ def segment(
         say(f"Wrote {len(jobs) - len(failures)} of {len(jobs)} masks to {output}")
     if failures:
         raise Exit(1)
+
+
+def _numbers(text: str, option: str, form: str) -> list[float]:
+    with suppress(ValueError):
+        if text.count(",") == form.count(","):
+            return [float(part) for part in text.split(",")]
+    raise InputError(f"cannot read {option} {text}; give {form} in pixels")

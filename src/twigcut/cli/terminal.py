@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from ..evaluation.report import Report
 
 HEADLINE_MEASURES = ("iou", "cldice", "boundary_iou", "hamming", "skeleton")
+AGREEMENTS = ("iou", "dice", "cldice", "boundary_iou")
 
 
 def printable(text: object) -> str:
@@ -61,5 +62,5 @@ def print_report(report: "Report", as_json: bool, as_csv: bool) -> None:
         "measure", f"mean of {n_rows}" if n_rows > 1 else "value", "best", box=box.SIMPLE_HEAD
     )
     for name, value in report.mean.items():
-        means.add_row(name, f"{value:.4f}", "1" if name.endswith(("iou", "dice")) else "0")
+        means.add_row(name, f"{value:.4f}", "1" if name in AGREEMENTS else "0")
     console.print(means)

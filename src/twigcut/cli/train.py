@@ -24,8 +24,12 @@ def train(
         ),
     ] = "skeleton",
     model: Annotated[
-        str, Option(metavar="NAME|FILE", help="The model whose cues are used.")
-    ] = "default",
+        str | None,
+        Option(metavar="NAME|FILE", help="The model to start from. [default: with seeds, default]"),
+    ] = None,
+    unattended: Annotated[
+        bool, Option("--unattended", help="Learn to need no strokes, although there are seeds.")
+    ] = False,
     cooperative: Annotated[
         bool,
         Option("--cooperative", help="Also learn to make long, thin boundaries cheap. Slower."),
@@ -37,7 +41,10 @@ def train(
     workers: options.Workers = None,
     cluster: options.Cluster = None,
 ) -> None:
-    """Learn a model from images with masks and seeds.
+    """Learn a model from images with masks, strokes or both.
+
+    From masks and strokes it learns to segment from strokes. From either alone it learns to segment
+    with no hints.
 
     Ctrl-C saves the best model so far. After that or a crash, the same command goes on from where
     it stopped.
@@ -48,7 +55,7 @@ def train(
 
     examples = read_dataset(dataset, background)
     inputs = [path for entry in examples.entries for path in entry.files]
-    require_distinct([output], [*inputs, Path(model)])
+    require_distinct([output], [*inputs, *([Path(model)] if model else [])])
     require_writable(output)
     checkpoint = output.with_name(f"{output.name}.checkpoint")
     with progress_bar() as bar, warnings.catch_warnings():
@@ -65,6 +72,7 @@ def train(
             examples,
             loss,
             model=model,
+            unattended=unattended,
             cooperative=cooperative,
             regularizer=regularizer,
             workers=workers,
@@ -76,5 +84,5 @@ def train(
     if trained.training["interrupted"]:
         say(f"Interrupted: {output} holds the best model so far. Run this again to go on.")
         raise Exit(INTERRUPTED)
-    checkpoint.unlink()
-    say(f"Wrote {output}; the regulariser was {trained.training['regularizer']:g}.")
+    checkpoint.unlink(missing_ok=True)
+    say(f"Wrote {output}. To use it: twigcut segment IMAGE|FOLDER --model {output} …")

@@ -1,20 +1,76 @@
 """The half of every cue that depends on the hints."""
 
+import math
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import ndimage
 from scipy.special import expit
 
 from ..arrays import Floats, Mask
-from . import mixture
+from ..examples import UNKNOWN
+from ..hints import Hints
+from ..outline import bounds
+from ..resample import resized, touched
+from . import mixture, palette
 from .picture import Picture
+from .proposals import Proposals
+from .steps import edge_steps
 
 
+@dataclass(frozen=True, eq=False)
 class Evidence:
-    """What the seeds of one label, against all other seeds, say about each pixel of a picture."""
+    """What the hints for one label, against all others, say about each pixel of a picture."""
 
-    def __init__(self, picture: Picture, inside: Mask, outside: Mask) -> None:
-        self.picture, self.inside, self.outside = picture, inside, outside
+    picture: Picture
+    inside: Mask
+    outside: Mask
+    #: The share of each pixel that a nearly right mask gives to the label.
+    prior: Floats | None = None
+    #: The pixels of a box that the label about fills.
+    box: Mask | None = None
+    #: Whether there are more than two labels, so that this one may be the background.
+    among_many: bool = False
+
+    @classmethod
+    def of(cls, picture: Picture, hints: Hints, label: int) -> "Evidence":
+        seeds, prior, many = hints.seeds, None, len(hints.labels) > 2
+        if hints.prior is not None and (hints.prior == label).any():
+            prior = (hints.prior == label) + np.float32(0.5) * (hints.prior == UNKNOWN)
+        inside = seeds == label + 1
+        return cls(picture, inside, (seeds > 0) & ~inside, prior, None if many else hints.box, many)
+
+    @cached_property
+    def smaller(self) -> "Evidence | None":
+        """The same hints on the picture's next level. No stroke is too thin to show there."""
+        if (picture := self.picture.smaller) is None:
+            return None
+        inside, outside = (touched(side, picture.shape) for side in (self.inside, self.outside))
+        prior = None if self.prior is None else resized(self.prior, picture.shape)
+        box = None if self.box is None else touched(self.box, picture.shape)
+        return Evidence(picture, inside, outside, prior, box, self.among_many)
+
+    @cached_property
+    def marks(self) -> tuple[Mask, Mask]:
+        """The seeds of both sides. For a side with none, the pixels that most likely belong."""
+        inside, outside = self.inside, self.outside
+        if not inside.any():
+            inside = _core(self.prior > 0) if self.prior is not None else _middle(~outside)
+        if not outside.any():
+            outside = _core(self.prior < 1) if self.prior is not None else ~_middle(~outside, 0.97)
+        return inside, outside
+
+    @cached_property
+    def proposals(self) -> Proposals:
+        if self.smaller:
+            return self.smaller.proposals
+        return Proposals(self.picture.embedding, self.marks, (self.inside, self.outside), self.box)
+
+    @cached_property
+    def colour_tables(self) -> Floats:
+        colours = self.picture.palette
+        return colours.contrast(*(palette.densities(colours.bins[side]) for side in self.marks))
 
     @cached_property
     def rgb_mixtures(self) -> list[mixture.Mixture]:
@@ -33,7 +89,7 @@ class Evidence:
     def distances(self) -> list[tuple[Floats, Floats]]:
         """To the label's seeds and to the others: in space, Luv, RGB and the posterior."""
         picture = self.picture
-        posterior = picture.terrain(picture.steps(expit(self.rgb_odds)[np.newaxis]))
+        posterior = picture.terrain(edge_steps(expit(self.rgb_odds)[np.newaxis]))
         return [
             (terrain.distance_from(self.inside), terrain.distance_from(self.outside))
             for terrain in (
@@ -43,6 +99,21 @@ class Evidence:
                 posterior,
             )
         ]
+
+
+def _core(mask: Mask) -> Mask:
+    """A mask without its edge, unless it is all edge."""
+    core = ndimage.minimum_filter(mask, 7)
+    return core if core.any() else mask
+
+
+def _middle(mask: Mask, share: float = 0.35) -> Mask:
+    """The middle of the box around a mask, with this share of its sides."""
+    middle = np.zeros_like(mask)
+    box = middle[bounds(mask, 0)] if mask.any() else middle
+    margins = [min(math.ceil(n * (1 - share) / 2), (n - 1) // 2) for n in box.shape]
+    box[tuple(slice(m, n - m) for m, n in zip(margins, box.shape, strict=True))] = True
+    return middle
 
 
 def colour_odds(colours: Floats, inside: Mask, outside: Mask) -> Floats:

@@ -35,7 +35,9 @@ def plan(
     if truth.is_dir() or prediction.is_dir():
         truths = folders.list_images(truth, filter(None, [prediction, drawings]))
         predictions = folders.match(truths, prediction, filter(None, [truth, drawings]))
-        folders.require_all(truths, predictions, prediction)
+        folders.require_all(
+            [path for name, path in truths.items() if name not in predictions], prediction
+        )
         pairs = [
             Pair(
                 name, (path, predictions[name]), backgrounds, drawings and drawings / f"{name}.png"

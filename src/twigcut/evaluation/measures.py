@@ -1,6 +1,6 @@
 """Every measure of one prediction against its truth."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -34,15 +34,20 @@ def score(
     (0.5, 0.25)
     """
     known, labels = Truth.of(truth, spacing=spacing).against(prediction)
-    objects = [(known.labels == label, labels == label) for label in known.objects]
-    scores = {
-        name: float(np.mean([measure(true, found, known.counted) for true, found in objects]))
-        for name, measure in SHAPE_MEASURES.items()
-    }
+    scores = shape_scores(truth, prediction, SHAPE_MEASURES)
     seeded = Hints.of(labels.shape, seeds).seeds > 0
     return scores | {
         name: loss(known.labels, labels, ignore=seeded, spacing=spacing)
         for name, loss in losses.NAMED.items()
+    }
+
+
+def shape_scores(truth: ArrayLike, prediction: ArrayLike, names: Iterable[str]) -> dict[str, float]:
+    known, labels = Truth.of(truth).against(prediction)
+    objects = [(known.labels == label, labels == label) for label in known.objects]
+    return {
+        name: float(np.mean([SHAPE_MEASURES[name](*pair, known.counted) for pair in objects]))
+        for name in names
     }
 
 

@@ -8,13 +8,18 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from statistics import fmean
 
+import numpy as np
+
+from ..arrays import Ints
+from ..cues import Picture
 from ..errors import InputError, naming
-from ..examples import Example, as_truth, require_example, with_seeds_obeyed
+from ..examples import Example, checked, require_example
 from ..hints import Hints
 from ..model import Model, load_model
 from ..parallel import executor
-from ..pipeline import segment
+from ..pipeline import label
 from .measures import score
+from .robot import Curves, drive, effort
 
 
 @dataclass(frozen=True)
@@ -23,13 +28,17 @@ class Report:
     rows: tuple[tuple[str, dict[str, float]], ...]
     #: How many of the images the model was trained on. Their scores flatter it.
     n_seen: int = 0
+    #: For each image, what the robot's strokes achieved, if it ran.
+    curves: tuple[Curves, ...] = ()
 
     @property
     def mean(self) -> dict[str, float]:
         return {name: fmean(scores[name] for _, scores in self.rows) for name in self.rows[0][1]}
 
     def to_json(self) -> str:
-        images = [{"name": name, **scores} for name, scores in self.rows]
+        images: list[dict[str, object]] = [{"name": name, **scores} for name, scores in self.rows]
+        for image, curves in zip(images, self.curves, strict=False):
+            image["curves"] = curves
         return json.dumps({"mean": self.mean, "images": images}, indent=1)
 
     def to_csv(self) -> str:
@@ -50,27 +59,44 @@ def evaluate(
     examples: Iterable[Example],
     model: Model | str | os.PathLike[str] = "default",
     *,
+    robot: bool = False,
+    target: float = 0.9,
     workers: int | None = None,
     cluster: str | None = None,
     progress: Callable[[], None] = lambda: None,
 ) -> Report:
-    """Segment each example from its seeds, and `score` the result. `progress` hears of each."""
+    """Segment each example from its seeds, and `score` the result. `progress` hears of each.
+
+    With `robot`, up to 20 strokes are then added where the result is most wrong. The scores gain
+    the strokes until IoU and clDice reach `target`, and the share that made the mask worse.
+    """
+    if not 0 < target <= 1:
+        raise InputError(f"the target is {target}; give a number above 0 and up to 1")
     model = load_model(model)
-    rows, n_seen = [], 0
+    rows, all_curves, n_seen = [], [], 0
     with executor(workers, cluster) as pool:
-        for name, scores, seen in pool.map(_score_example, examples, model):
-            rows.append((name, scores))
+        for name, scores, curves, seen in pool.map(_score_example, examples, model, robot):
+            rows.append((name, scores | (effort(curves, target) if curves else {})))
+            all_curves += [curves] if curves else []
             n_seen += seen
             progress()
     if not rows:
         raise InputError("there are no examples; pass at least one")
-    return Report(tuple(rows), n_seen)
+    return Report(tuple(rows), n_seen, tuple(all_curves))
 
 
-def _score_example(example: Example, model: Model) -> tuple[str, dict[str, float], bool]:
+def _score_example(
+    example: Example, model: Model, robot: bool
+) -> tuple[str, dict[str, float], Curves, bool]:
     require_example(example)
     with naming(example.name):
-        labels = segment(example.image, example.seeds, model=model).labels
-        seeds = Hints.of(labels.shape, example.seeds).seeds
-        scores = score(with_seeds_obeyed(as_truth(example.truth), seeds), labels, seeds=seeds)
-    return example.name, scores, example.fingerprint in model.trained_on
+        picture, example = Picture(example.image), checked(example)
+        truth, seeds = np.asarray(example.truth), np.asarray(example.seeds)
+
+        def segment(seeds: Ints) -> Ints:
+            return label(picture, Hints.of(picture.shape, seeds), model).labels
+
+        labels = segment(seeds)
+        scores = score(truth, labels, seeds=seeds)
+        curves = drive(segment, truth, seeds, labels) if robot else {}
+    return example.name, scores, curves, example.fingerprint in model.trained_on

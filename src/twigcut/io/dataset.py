@@ -1,10 +1,11 @@
 """A folder of images with their masks and seeds."""
 
+import logging
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import overload
+from typing import Literal, overload
 
 import numpy as np
 
@@ -13,9 +14,9 @@ from ..errors import FileError, InputError
 from ..examples import UNKNOWN, Example, as_truth
 from . import folders
 from .images import read_image
-from .marks import MarkName, Painting, read_painting
-from .masks import label_table, read_mask, require_dark_background
-from .seeds import Strokes
+from .marks import Mark, MarkName, Painting, read_painting
+from .masks import label_table, require_dark_background
+from .seeds import NO_BACKGROUND, TAG, Strokes, objects_of_job, place_among
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Entry:
     mask: Path | None = None
     seeds: Path | None = None
     background: MarkName | None = None
+    #: The objects' marks in all files, where each must mean the same class throughout.
+    classes: tuple[Mark, ...] = ()
 
     @property
     def files(self) -> list[Path]:
@@ -34,10 +37,16 @@ class Entry:
 
     def read(self) -> Example:
         image = read_image(self.image)
-        if self.mask is None:
-            raise FileError(f"{self.image} has no mask; add one of the same name")
+        if self.mask is None:  # the strokes are all that is known of the truth
+            strokes, background = self.read_strokes(image.shape)
+            truth: Ints = strokes.numbers(background, self.classes).astype(np.int32) - 1
+            return Example(image, as_truth(truth[strokes.painting.index]), None, self.name)
         if self.seeds is None:
-            return Example(image, read_mask(self.mask, self.background), None, self.name)
+            mask = self._painting(self.mask, image.shape)
+            truth = label_table(mask, self.background)
+            for place in np.flatnonzero(truth > 0) if self.classes else ():
+                truth[place] = 1 + place_among(mask.marks[place], self.classes)
+            return Example(image, as_truth(truth[mask.index]), None, self.name)
         mask, seeds = (self._painting(path, image.shape) for path in (self.mask, self.seeds))
         return Example(image, *_read_together(mask, Strokes(seeds, self.background)), self.name)
 
@@ -53,6 +62,15 @@ class Entry:
             mask = self._painting(self.mask, strokes.painting.index.shape)
             return strokes, _labels_under(mask, strokes)[2]
         return strokes, strokes.require_background()
+
+    def object_marks(self) -> list[Mark]:
+        """Those of the strokes, or else the colours of the mask."""
+        if self.seeds is None and self.mask is not None:
+            mask = read_painting(self.mask)
+            marks = zip(mask.marks, label_table(mask, self.background), strict=True)
+            return [mark for mark, label in marks if label > 0 and mark.number is None]
+        strokes, background = self.read_strokes()
+        return strokes.objects(background)
 
     def _painting(self, path: Path, shape: tuple[int, ...] | None) -> Painting:
         painting = read_painting(path)
@@ -96,17 +114,33 @@ class Dataset(Sequence[Example]):
 
 
 def read_dataset(path: str | os.PathLike[str], background: MarkName | None = None) -> Dataset:
-    """Open a folder with ``images/``, ``masks/`` and perhaps ``seeds/``, matched by name.
+    """Open a folder with ``images/``, and ``masks/`` or ``seeds/`` or both, matched by name.
 
-    The masks settle which seed mark is the background; `background` overrules them.
+    The masks settle which seed mark is the background; `background` overrules them. With no masks,
+    the strokes are a partial truth and not seeds, and images without any are left out.
     """
     root = Path(path)
     if not (root / "images").is_dir():
         raise FileError(f"{root} is no data set; give a folder with images/, masks/ and seeds/")
     entries = find_entries(root, background=background)
-    images = {entry.name: entry.image for entry in entries}
-    folders.require_all(images, {e.name: e.mask for e in entries if e.mask}, root / "masks")
-    return Dataset(entries)
+    masked, marked = (tuple(e for e in entries if e.mask), tuple(e for e in entries if e.seeds))
+    if marked and not masked:
+        if blank := [entry.image.name for entry in entries if not entry.seeds]:
+            logging.getLogger("twigcut").warning(
+                f"Left out, as they have no strokes: {folders.listing(blank)}"
+            )
+        entries = marked
+    else:
+        require_files(entries, "mask", root / "masks")
+        if marked:
+            require_files(entries, "seeds", f"the folder of seeds in {root}")
+            return Dataset(entries)
+    classes = tuple(objects_of_job([entry.object_marks() for entry in entries]))
+    return Dataset(tuple(replace(entry, classes=classes) for entry in entries))
+
+
+def require_files(entries: Sequence[Entry], kind: Literal["mask", "seeds"], folder: object) -> None:
+    folders.require_all([entry.image for entry in entries if not getattr(entry, kind)], folder)
 
 
 def find_entries(
@@ -126,7 +160,6 @@ def find_entries(
     seeds_of = {}
     if seeds is not None:
         seeds_of = folders.match(images, seeds) if seeds.is_dir() else dict.fromkeys(images, seeds)
-        folders.require_all(images, seeds_of, seeds)
     if mask_of and background is None:
         first = next(iter(seeds_of.values()), None)
         if first is None or Strokes(read_painting(first), None).background is None:
@@ -154,10 +187,12 @@ def _labels_under(mask: Painting, strokes: Strokes) -> tuple[Ints, dict[int, int
         for row, label in zip(*linear_sum_assignment(shares, maximize=True), strict=True)
         if shares[row, label]
     }
+    if strokes.background is None and len(strokes.places) == 1:  # clicks on the object alone
+        return labels, under, strokes.require_background()
     if len(under) < 2:  # an empty mask, which no stroke can turn into an object
         return labels, {}, strokes.require_background()
-    if strokes.background is not None:
-        return labels, under, strokes.background
+    if strokes.background is not None or TAG in strokes.painting.info:
+        return labels, under, strokes.require_background()
     # The stroke on the truth's background; or, if all its labels are classes, on the first.
     return labels, under, min(under, key=under.__getitem__)
 
@@ -170,8 +205,12 @@ def _read_together(mask: Painting, strokes: Strokes) -> tuple[Ints, Ints]:
     table[list(under.values())] = numbers[list(under)] - 1
     present = np.flatnonzero(np.bincount(labels[labels != UNKNOWN]))
     unmarked = present[table[present] == UNKNOWN]
-    if len(strokes.places) == 2:  # the strokes know of one object, and all the truth's are it
+    if (
+        len(strokes.objects(background)) == 1
+    ):  # the strokes know of one object, and all the truth's are it
         table[unmarked] = (unmarked > 0) * (numbers.max() - 1)
     else:
         table[unmarked] = int(numbers.max()) + np.arange(len(unmarked))
+    if background == NO_BACKGROUND:
+        table[0] = 0
     return as_truth(table[labels]), numbers[strokes.painting.index]

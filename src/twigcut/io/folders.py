@@ -1,7 +1,7 @@
 """Find image files, and match them by name."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ..errors import FileError
@@ -47,9 +47,12 @@ def match(names: Mapping[str, Path], folder: Path, skip: Iterable[Path] = ()) ->
     return {name: path for name, path in found.items() if path}
 
 
-def require_all(names: Mapping[str, Path], matched: Mapping[str, Path], folder: Path) -> None:
-    if missing := [path.name for name, path in names.items() if name not in matched]:
-        more = f" and {len(missing) - 5} more" if len(missing) > 5 else ""
-        raise FileError(
-            f"{folder} has no file for {', '.join(missing[:5])}{more}; add one of the same name"
-        )
+def require_all(missing: Sequence[Path], folder: object) -> None:
+    """Stop if there are files that have no match in `folder`."""
+    if missing:
+        names = listing([path.name for path in missing])
+        raise FileError(f"{folder} has no file for {names}; add one of the same name")
+
+
+def listing(names: Sequence[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

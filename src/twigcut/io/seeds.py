@@ -24,6 +24,7 @@ from .marks import (
 from .output import label_colours, require_png, write_picture
 
 TAG, FORMAT_VERSION = "twigcut-seeds", 1
+NO_BACKGROUND = -1
 BACKGROUND_COLOUR, OBJECT_COLOUR = (0, 0, 255), (255, 0, 0)
 ISEG_OBJECT, ISEG_BACKGROUND = Mark(1, (255, 255, 207)), Mark(2, (219, 0, 0))
 
@@ -67,7 +68,7 @@ def objects_of_job(files: Sequence[Sequence[Mark]]) -> list[Mark]:
     return objects
 
 
-def _nearest(mark: Mark, objects: list[Mark]) -> int:
+def place_among(mark: Mark, objects: Sequence[Mark]) -> int:
     if mark in objects or mark.colour is None:
         return objects.index(mark)
     return int(np.argmin([other.distance_to(mark.colour) for other in objects]))
@@ -93,13 +94,16 @@ class Strokes:
             self.background = painting.place_of(BLACK) if trimap else self._conventional()
 
     def require_background(self) -> int:
+        """Its place, or `NO_BACKGROUND` where the file is known to mark only objects."""
         painting, found = self.painting, self.painting.listing(self.places)
         if self.background is not None:
             return self.background
+        if self.places and (TAG in painting.info if self.named is None else len(self.places) == 1):
+            return NO_BACKGROUND
         if len(self.places) < 2:
             raise InputError(
                 f"{painting.path} has {f'only the mark {found}' if found else 'no strokes'}; "
-                "mark the object in one colour and the background in another"
+                "mark the object in one colour, and name another with --background"
             )
         cause = f"has no strokes in {self.named}"
         if self.named is None:
@@ -120,14 +124,19 @@ class Strokes:
         marks = self.painting.marks
         own = self.objects(background)
         objects = list(objects or own)
-        counted = marks[background].number == 1 and all(1 < (m.number or 0) < 128 for m in objects)
+        from_one = (
+            TAG in self.painting.info
+            if background == NO_BACKGROUND
+            else marks[background].number == 1
+        )
+        counted = from_one and all(1 < (m.number or 0) < 128 for m in objects)
         numbers = np.zeros(len(marks), np.int64)
         for place in self.places:
             mark = marks[place]
             if place == background:
                 numbers[place] = 1
             else:
-                numbers[place] = (mark.number or 0) if counted else 2 + _nearest(mark, objects)
+                numbers[place] = (mark.number or 0) if counted else 2 + place_among(mark, objects)
         return numbers.astype(np.min_scalar_type(numbers.max()))
 
     def _blank(self) -> int | None:

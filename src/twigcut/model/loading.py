@@ -9,8 +9,10 @@ from pydantic import ValidationError
 from ..errors import FileError, InputError
 from .model import FORMAT_VERSION, Model
 
-_PAPER = Path(__file__).with_name("bundled") / "paper.json"
-BUNDLED = {"default": _PAPER, "paper": _PAPER}
+BUNDLED = {
+    name: Path(__file__).with_name("bundled") / f"{name}.json"
+    for name in ("default", "sam", "paper")
+}
 
 
 def load_model(source: str | os.PathLike[str] | Model | None = None) -> Model:
@@ -32,6 +34,8 @@ def load_model(source: str | os.PathLike[str] | Model | None = None) -> Model:
         raise FileError(f"{path} is no model; give a JSON file from `twigcut train`")
     if isinstance(version := fields.get("version"), int) and version > FORMAT_VERSION:
         raise FileError(f"{path} has format version {version}; upgrade twigcut to read it")
+    if version == 1:  # it lacks only the network
+        fields["version"] = FORMAT_VERSION
     try:
         return Model.model_validate(fields)
     except ValidationError as error:

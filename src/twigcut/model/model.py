@@ -2,23 +2,28 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated, Any, Final, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, JsonValue, model_validator
 
 from ..arrays import Floats
-from ..cues import EDGE_CUES, PIXEL_CUES, Evidence, Picture
+from ..cues import EDGE_CUES, NETWORK_CUES, PIXEL_CUES, Evidence, Picture
 from ..cues.caps import N_DESCRIPTORS, describe_groups
+from ..cues.catalog import Cue
 from ..cues.groups import N_GROUPS, group_edges
+from ..cues.readings import Reading
 from ..energy import Energy, Neighbours
 from ..errors import InputError, NotSubmodularError
 from ..features import Stacked
 from ..hints import BACKGROUND, OBJECT, Hints
 from ..io.output import write_atomically
 from ..linear import LinearCaps, LinearEnergy
+from .cascade import Cascade
+from .recogniser import Recogniser
 
-FORMAT_VERSION: Final = 1
+FORMAT_VERSION: Final = 2
 MAX_LABELS_TIMES_PIXELS = 200_000_000  # each takes about 50 bytes
 
 #: The 51 unary and 12 pairwise features of Osokin and Kohli (2014).
@@ -38,18 +43,26 @@ class Caps(BaseModel):
     )
 
 
+def _unary_cues(network: Cascade | Recogniser | None) -> dict[str, Cue[Any]]:
+    if isinstance(network, Recogniser):  # the others need seeds
+        return {"logit": NETWORK_CUES["logit"], "bias": PIXEL_CUES["bias"]}
+    return {**PIXEL_CUES, **(NETWORK_CUES if network else {})}
+
+
 class Model(BaseModel):
-    """Weights for named cues. Its fields are those of its file."""
+    """Weights for named cues, and perhaps a network. Its fields are those of its file."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     format: Literal["twigcut-model"] = "twigcut-model"
-    version: Literal[1] = FORMAT_VERSION
+    version: Literal[2] = FORMAT_VERSION
     #: What each feature of each pixel cue adds to the cost of the object.
     unary: dict[str, tuple[FiniteFloat, ...]]
     #: What each feature of each edge cue adds to the cost of a boundary.
     pairwise: dict[str, tuple[FiniteFloat, ...]]
     caps: Caps | None = None
+    #: A cascade reads the hints; a recogniser needs none. The head weighs what they give.
+    network: Annotated[Cascade | Recogniser, Field(discriminator="kind")] | None = None
     #: How the model was trained. For people to read; nothing depends on it.
     training: dict[str, JsonValue] = {}
     #: The fingerprints of its training images, so that an evaluation on them can say so.
@@ -57,7 +70,7 @@ class Model(BaseModel):
 
     @model_validator(mode="after")
     def _check_cues(self) -> Self:
-        for weights, known in ((self.unary, PIXEL_CUES), (self.pairwise, EDGE_CUES)):
+        for weights, known in ((self.unary, _unary_cues(self.network)), (self.pairwise, EDGE_CUES)):
             if not weights:
                 raise InputError("it needs a pixel cue and an edge cue; train it again")
             for name, values in weights.items():
@@ -73,14 +86,24 @@ class Model(BaseModel):
         return self
 
     @classmethod
-    def blank(cls, cues: Sequence[str]) -> Self:
+    def blank(cls, cues: Sequence[str], network: Cascade | Recogniser | None = None) -> Self:
         """A model of these cues whose weights are all 0."""
-        return cls(
-            unary={name: (0,) * PIXEL_CUES[name].n_features for name in cues if name in PIXEL_CUES},
-            pairwise={
-                name: (0,) * EDGE_CUES[name].n_features for name in cues if name in EDGE_CUES
-            },
+        unary, pairwise = (
+            {name: (0.0,) * known[name].n_features for name in cues if name in known}
+            for known in (_unary_cues(network), EDGE_CUES)
         )
+        return cls(unary=unary, pairwise=pairwise, network=network)
+
+    @classmethod
+    def following(cls, network: Cascade | Recogniser) -> Self:
+        """A head that does as the network says, with a little smoothing."""
+        unary = {"logit": (0, 0, -2), "bias": (0,)}
+        return cls(unary=unary, pairwise={"contrast": (0, 0, 0, 2, 0, 0) * 2}, network=network)
+
+    def with_cues(self, *cues: str) -> Self:
+        """The same model, with weights of 0 for more pixel cues."""
+        unary = self.unary | self.blank([*cues, *self.pairwise], self.network).unary | self.unary
+        return self.model_copy(update={"unary": unary})
 
     @property
     def weights(self) -> Floats:
@@ -96,14 +119,19 @@ class Model(BaseModel):
             for part in (self.unary, self.pairwise)
         )
         caps = self.caps and Caps(slope=self.caps.slope, weights=tuple(values))
-        return type(self)(unary=unary, pairwise=pairwise, caps=caps, **notes)
+        return type(self)(unary=unary, pairwise=pairwise, caps=caps, network=self.network, **notes)
 
     def cooperative(self) -> Self:
         """A model of these cues, with the settings of Kohli, Osokin and Jegelka (2013).
 
         Their unary is the colour evidence over 1.5; their edge weight is 2.5 plus 47.5 times a
-        contrast term; their cap is 0.005 of a group's weight.
+        contrast term; their cap is 0.005 of a group's weight. A model with a network keeps its own
+        weights, and its caps start at the same share.
         """
+        if self.network is not None:
+            edges = float(np.mean([sum(part) / 2 for part in self.pairwise.values()]))
+            caps = self.caps or Caps(weights=(0, 0, 0, 0, 0.5 * edges, 0, 0, 0))
+            return self.model_copy(update={"caps": caps})
         blank = self.blank([*self.unary, *self.pairwise])
         return type(self)(
             unary=blank.unary | {"colour_evidence": (0, 0, 0, -10 / 1.5)},
@@ -111,37 +139,69 @@ class Model(BaseModel):
             caps=Caps(weights=(*[0.5 * 2.5] * 4, 0.5 * 47.5, 0, 0, 0)),
         )
 
-    def features(self, picture: Picture, hints: Hints) -> LinearEnergy:
-        """The energy of this image under these hints, with the weights left open.
-
-        Its labels are the places of the hints' labels. With more than two, each is weighed against
-        all the others by the same weights.
-        """
-        labels, seeds = hints.labels, hints.seeds
+    def accepted(self, hints: Hints) -> Hints:
+        """The hints, with the labels that this model gives unasked. Refuses what it cannot use."""
+        network, labels = self.network, hints.labels
+        if hints.prior is not None and not isinstance(network, Cascade):
+            raise InputError("this model cannot repair a prior; use the model default or sam")
+        if isinstance(network, Recogniser):
+            if labels.max(initial=0) >= network.n_labels:
+                raise InputError(
+                    f"the seeds mark the label {labels.max()}, and the model knows only 0 to "
+                    f"{network.n_labels - 1}; mark only those"
+                )
+            return replace(hints, implied=range(network.n_labels))
         if not labels.any():
-            raise InputError(f"nothing marks the object; add a stroke on it (seed {OBJECT})")
-        if len(labels) == 1:
+            if network is None or (hints.box is None and hints.prior is None):
+                raise InputError(f"nothing marks the object; add a stroke on it (seed {OBJECT})")
+            if hints.box is None:  # an empty prior, with nothing to repair
+                hints = replace(hints, seeds=np.full_like(hints.seeds, BACKGROUND))
+            return replace(hints, implied=(0, 1))
+        if len(labels) > 1:
+            return hints
+        if network is None:
             raise InputError(
                 f"nothing marks the background; add a stroke on it (seed {BACKGROUND})"
             )
-        if len(labels) > 2 and len(labels) * seeds.size > MAX_LABELS_TIMES_PIXELS:
+        return replace(hints, implied=(0,))
+
+    def features(self, picture: Picture, hints: Hints) -> LinearEnergy:
+        """The energy of this image under these hints, with the weights left open.
+
+        Its labels are the places of the accepted hints' labels. With more than two, each is weighed
+        against all the others by the same weights.
+        """
+        hints = self.accepted(hints)
+        labels = hints.labels.tolist()
+        if len(labels) > 2 and len(labels) * hints.seeds.size > MAX_LABELS_TIMES_PIXELS:
             raise InputError(
                 f"the seeds have {len(labels)} marks, too many for an image of this size; "
                 "use one colour for each class, or a smaller image"
             )
-
         groups = group_edges(picture, N_GROUPS, signed=True) if self.caps else np.empty(0, np.uint8)
+        recognised = self.network.logits(picture) if isinstance(self.network, Recogniser) else None
         unary, descriptors = {}, np.zeros((len(labels), N_GROUPS, N_DESCRIPTORS))
-        for k, label in list(enumerate(labels.tolist()))[len(labels) == 2 :]:
-            evidence = Evidence(picture, seeds == label + 1, (seeds > 0) & (seeds != label + 1))
-            unary[k] = Stacked([PIXEL_CUES[name].compute(evidence) for name in self.unary])
+        for row, (k, label) in enumerate(list(enumerate(labels))[len(labels) == 2 :]):
+            evidence = Evidence.of(picture, hints, label)
+            if isinstance(self.network, Cascade):
+                reading = self.network.read(evidence, "hidden" in self.unary)
+            elif recognised is not None:
+                reading = Reading(recognised[row])
+            unary[k] = Stacked(
+                [
+                    NETWORK_CUES[name].compute(reading)
+                    if name in NETWORK_CUES
+                    else PIXEL_CUES[name].compute(evidence)
+                    for name in self.unary
+                ]
+            )
             if self.caps:
                 descriptors[k] = describe_groups(evidence, groups)
         return LinearEnergy(
             unary,
             Neighbours(picture.shape, picture.offsets),
             Stacked([EDGE_CUES[name].compute(picture) for name in self.pairwise]),
-            Hints.of(seeds.shape, hints.renumbered(seeds.astype(np.int64) - 1) + 1).seeds,
+            hints.renumbered_seeds,
             LinearCaps(groups.reshape(2, -1), descriptors, self.caps.slope) if self.caps else None,
         )
 

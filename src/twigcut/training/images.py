@@ -2,31 +2,41 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Unpack
+
+import numpy as np
 
 from .. import losses
 from ..cues import Picture
 from ..errors import InputError, naming
-from ..examples import Example, as_truth, require_example, with_seeds_obeyed
+from ..examples import Example, checked, require_example
 from ..hints import Hints
 from ..model import Model, load_model
-from . import trainer
+from ..model.cascade import Cascade
+from ..model.recogniser import Recogniser
+from . import adaptation, recognition, trainer
 from .case import Case
+from .stage import Stage
+
+#: What the head of a cascade can learn of one kind of image, beyond the network's verdict.
+OWN_CUES = ("hidden", "rgb")
 
 
 def train(
     examples: Iterable[Example],
     loss: losses.Loss | str = "skeleton",
     *,
-    model: Model | str | os.PathLike[str] = "default",
+    model: Model | str | os.PathLike[str] | None = None,
+    unattended: bool = False,
     cooperative: bool = False,
     **options: Unpack[trainer.Options],
 ) -> Model:
-    """Learn a model from images with their truths and seeds, with a structured SVM.
+    """Learn a model from images and their truths.
 
-    The result is the same for any number of workers. Ctrl-C ends the training with a warning, and
-    returns the best model so far.
+    From examples with seeds it learns to segment from strokes; from examples without, to segment
+    with no hints. The result is the same for any number of workers. Ctrl-C ends the training with
+    a warning, and returns the best model so far.
 
     Parameters
     ----------
@@ -35,11 +45,15 @@ def train(
     loss
         What the model should avoid: one of `twigcut.losses`, or its name.
     model
-        The model whose cues are used. All its weights are learned anew.
+        The model to start from; for examples with seeds, by default ``"default"``. It changes only
+        where held-out examples gain. Given a model that needs strokes, examples without seeds get
+        made-up ones. Of a model with no network, such as ``"paper"``, only the cues are used.
+    unattended
+        Learn to segment with no hints, although the examples have seeds.
     cooperative
         Also learn caps on what each kind of boundary costs. It takes several times as long.
     regularizer
-        λ in ``λ/2 |w|² + mean loss``. By default cross-validation chooses it.
+        λ in ``λ/2 |w|² + mean loss``, for the linear head. By default cross-validation chooses it.
     tolerance
         The duality gap to stop at, as a share of the objective. By default 0.01.
     tighten
@@ -52,21 +66,33 @@ def train(
     progress
         Called with a `Progress` after every pass.
     """
-    loss, model = losses.resolve(loss), load_model(model)
-    guess = None
-    if cooperative or model.caps:
-        model = model.cooperative()
-        guess = model.weights / 10  # about the size of learned weights
+    loss, start = losses.resolve(loss), None if model is None else load_model(model)
     listed = examples if isinstance(examples, Sequence) else list(examples)
-    fingerprints = []
+    trainer.require_valid(len(listed), options)
+    require_example(listed[0])
+    if start is None and not unattended and listed[0].seeds is not None:
+        start = load_model("default")
+    needs_strokes = start is not None and not isinstance(start.network, Recogniser)
+    if unattended and needs_strokes:
+        raise InputError(f"the model {model} needs strokes; leave it out to train unattended")
+    if cooperative and not needs_strokes:
+        raise InputError("cooperative caps need seeds; leave them out to train unattended")
 
-    def noted() -> Iterator[Example]:
-        for example in listed:
-            require_example(example)
-            fingerprints.append(example.fingerprint)
-            yield example
-
-    fit = trainer.run(prepare, noted(), len(listed), model, loss, guess=guess, **options)
+    stage = Stage(listed, loss, options)
+    if start is None or not needs_strokes:
+        base, cases = recognition.recognising(start, stage)
+        options = {**options, "regularizer": options.get("regularizer") or trainer.PULLS[0]}
+    elif isinstance(start.network, Cascade):
+        base, cases = adaptation.adapted(start, start.network, stage)
+        base = base.with_cues(*OWN_CUES)
+    else:
+        base, cases = start, stage.examples()
+    if cooperative or base.caps:
+        base = base.cooperative()
+    if stage.interrupted or cases is None:
+        fit = trainer.Fit(base.weights, trainer.PULLS[0], 0, stage.interrupted)
+    else:
+        fit = fit_head(base, cases, len(listed), loss, **options)
     if fit.interrupted:
         warnings.warn("training was interrupted; this is the best model so far", stacklevel=2)
     notes = {
@@ -75,15 +101,34 @@ def train(
         "gap": fit.gap,
         "interrupted": fit.interrupted,
     }
-    return model.with_weights(fit.weights, training=notes, trained_on=fingerprints)
+    inherited = start.trained_on if start and start.network else ()
+    seen = dict.fromkeys([*inherited, *stage.fingerprints])
+    return base.with_weights(fit.weights, training=notes | stage.notes, trained_on=tuple(seen))
+
+
+def fit_head(
+    model: Model,
+    examples: Iterable[Example],
+    n_examples: int,
+    loss: losses.Loss,
+    **options: Unpack[trainer.Options],
+) -> trainer.Fit:
+    """The structured SVM. Over a network it starts from the model's weights."""
+    trusted = model.network is not None
+    # The published settings are about ten times the size of learned weights.
+    guess = model.weights if trusted else model.weights / 10 if model.caps else None
+    return trainer.run(
+        prepare, examples, n_examples, model, loss, guess=guess, trusted=trusted, **options
+    )
 
 
 def prepare(example: Example, model: Model, loss: losses.Loss) -> Case:
     with naming(example.name):
         if example.seeds is None:
             raise InputError("it has no seeds; put strokes of the same name in the folder seeds/")
-        picture = Picture(example.image)
-        hints = Hints.of(picture.shape, example.seeds)
-        truth = with_seeds_obeyed(as_truth(example.truth), hints.seeds)
+        picture, example = Picture(example.image), checked(example)
+        hints = model.accepted(Hints.of(picture.shape, example.seeds))
         # A label that has no seed cannot be predicted, so it becomes unknown.
-        return Case(model.features(picture, hints), hints.renumbered(truth), loss)
+        return Case(
+            model.features(picture, hints), hints.renumbered(np.asarray(example.truth)), loss
+        )

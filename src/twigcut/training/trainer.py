@@ -16,6 +16,7 @@ from .case import Case
 from .journal import Journal
 
 REGULARIZERS = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
+PULLS = (1e-1, 1e-2)  # regularisers towards weights that work already
 FOLDS = 3
 TOLERANCE = 0.01
 ROUGH_TOLERANCE = 0.05  # enough to compare regularisers
@@ -54,12 +55,24 @@ class Options(TypedDict, total=False):
     progress: Callable[[Progress], None] | None
 
 
+def require_valid(n_examples: int, options: Options) -> None:
+    if not n_examples:
+        raise InputError("there are no examples; pass at least one")
+    for name, value in (
+        ("regularizer", options.get("regularizer")),
+        ("tolerance", options.get("tolerance")),
+    ):
+        if value is not None and not 0 < value < math.inf:
+            raise InputError(f"the {name} is {value}; give a number above 0")
+
+
 def run(
     prepare: Callable[..., Case],
     items: Iterable[Any],
     n_items: int,
     *args: Any,
     guess: Floats | None = None,
+    trusted: bool = False,
     regularizer: float | None = None,
     tolerance: float = TOLERANCE,
     tighten: int = TIGHTEN,
@@ -68,13 +81,12 @@ def run(
     checkpoint: str | os.PathLike[str] | None = None,
     progress: Callable[[Progress], None] | None = None,
 ) -> Fit:
-    """Train on the cases ``prepare(item, *args)``. `guess` is as in `Trainer.train`."""
+    """Train on the cases ``prepare(item, *args)``. `guess` is as in `Trainer.train`.
+
+    A `trusted` guess works already, and is only adapted.
+    """
     progress = progress or (lambda _: None)
-    if not n_items:
-        raise InputError("there are no examples; pass at least one")
-    for name, value in (("regularizer", regularizer), ("tolerance", tolerance)):
-        if value is not None and not 0 < value < math.inf:
-            raise InputError(f"the {name} is {value}; give a number above 0")
+    require_valid(n_items, {"regularizer": regularizer, "tolerance": tolerance})
     with executor(workers, cluster) as pool:
         cases = []
         for case in pool.hold(prepare, items, *args):
@@ -83,6 +95,8 @@ def run(
         trainer = Trainer(pool, cases, checkpoint, progress)
         examples = range(len(cases))
         try:
+            if trusted and guess is not None:
+                return trainer.adapt(examples, guess, regularizer, tolerance, tighten)
             start = None
             if regularizer is None:
                 regularizer, start = trainer.cross_validate(examples)
@@ -152,6 +166,39 @@ class Trainer:
                 self.tighten(examples, Fit(guess, regularizer, 0), tolerance, tighten, guess)
             )
         return min(found, key=lambda pair: pair[0])[1]
+
+    def adapt(
+        self,
+        examples: Sequence[int],
+        guess: Floats,
+        regularizer: float | None,
+        tolerance: float = TOLERANCE,
+        tighten: int = TIGHTEN,
+    ) -> Fit:
+        """Move from weights that work already, and only as far as held-out examples gain by it."""
+
+        def moved(some: Sequence[int], regularizer: float, tolerance: float, rounds: int) -> Fit:
+            if not rounds:
+                return self.fit(some, regularizer, tolerance, guess, is_best=False, centre=guess)
+            return self.tighten(some, Fit(guess, regularizer, 0), tolerance, rounds, guess)[1]
+
+        self.best = Fit(guess, PULLS[0], 0)
+        n_folds = min(FOLDS, len(examples))
+        if regularizer is None and n_folds > 1:
+            before = np.array([each.loss for each in self.ask(Case.predicted, guess, examples)])
+            most = 0.0
+            for pull in PULLS:
+                after = np.empty_like(before)
+                for fold in range(n_folds):
+                    rest = [example for i, example in enumerate(examples) if i % n_folds != fold]
+                    weights = moved(rest, pull, ROUGH_TOLERANCE, min(tighten, 1)).weights
+                    held_out = self.ask(Case.predicted, weights, examples[fold::n_folds])
+                    after[fold::n_folds] = [each.loss for each in held_out]
+                if (gain := sure_gain(before, after)) > most:
+                    most, regularizer = gain, pull
+            if regularizer is None:
+                return self.best
+        return moved(examples, regularizer or PULLS[0], tolerance, tighten)
 
     def tighten(
         self,
@@ -260,6 +307,12 @@ class Trainer:
             )
             rows = self._journal.recall(asked + repr(self.scale).encode(), answers)
         return [Constraint(row[:-1], float(row[-1])) for row in rows.reshape(len(examples), -1)]
+
+
+def sure_gain(before: Floats, after: Floats) -> float:
+    """By how much losses fell on average, less the standard error of that."""
+    gains = before - after
+    return float(gains.mean() - gains.std(ddof=len(gains) > 1) / math.sqrt(len(gains)))
 
 
 def _mean_loss(constraints: Sequence[Constraint]) -> float:

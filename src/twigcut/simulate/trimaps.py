@@ -1,10 +1,10 @@
-"""Made-up seeds."""
+"""The seeds of the paper's protocol."""
 
 import numpy as np
 from scipy import ndimage
 
-from .arrays import Ints
-from .outline import inner_boundary
+from ..arrays import Ints
+from ..outline import inner_boundary
 
 MARGIN, CORE = 5, 20
 

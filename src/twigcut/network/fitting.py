@@ -1,0 +1,121 @@
+"""Fit a network by stochastic gradients. The result does not depend on the number of threads."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import Floats, Ints
+from ..parallel import Executor
+from .unet import UNet
+
+MOMENTUM, SQUARES_MOMENTUM = 0.9, 0.99
+DECAY = 0.1
+_PER_UNIT = 24  # steps of a packed value
+WARM_UP = 0.03  # of the steps
+
+
+def packed(values: NDArray[Any]) -> Ints:
+    """In a byte each, since thousands of lessons are kept."""
+    return np.rint(values * np.float32(_PER_UNIT)).clip(-127, 127).astype(np.int8)
+
+
+def unpacked(values: Ints) -> Floats:
+    return np.multiply(values, np.float32(1 / _PER_UNIT), order="C")
+
+
+class Lesson(NamedTuple):
+    """One input, and what the network should make of it."""
+
+    planes: NDArray[Any]
+    #: (outputs, height, width): the share of each pixel that belongs to each label.
+    target: NDArray[Any]
+    #: (height, width): how much each pixel counts; 0 where the truth is unknown.
+    weight: NDArray[Any]
+    #: How much one minus the soft IoU counts, beside the mean cross-entropy.
+    overlap: float = 0.0
+
+    def turned(self, turn: int) -> "Lesson":
+        """One of the eight symmetries of a square. The first two keep up and down."""
+
+        def apply(array: Floats) -> Floats:
+            array = array[..., :: -1 if turn & 2 else 1, :: -1 if turn & 1 else 1]
+            return array.swapaxes(-1, -2) if turn & 4 else array
+
+        return self._with(apply)
+
+    def cropped(self, centre: Floats, side: int) -> "Lesson":
+        """A square around a point, moved to lie within the image."""
+        corner = np.minimum(centre - side / 2, np.subtract(self.weight.shape, side))
+        top, left = corner.clip(0).astype(int)
+        return self._with(lambda array: array[..., top : top + side, left : left + side])
+
+    def packed(self) -> "Lesson":
+        return self._with(packed)
+
+    def unpacked(self) -> "Lesson":
+        return self._with(unpacked)
+
+    def _with(self, change: Callable[[NDArray[Any]], NDArray[Any]]) -> "Lesson":
+        return Lesson(change(self.planes), change(self.target), change(self.weight), self.overlap)
+
+    def slope(self, logits: Floats) -> Floats:
+        """The gradient of the loss by the logits."""
+        target, weight = self.target, self.weight
+        chance = 0.5 + 0.5 * np.tanh(logits / 2)
+        slope = weight * (chance - target) / weight.size
+        if self.overlap:
+            total = partial(np.sum, axis=(1, 2), keepdims=True)
+            missed = total(weight * np.abs(chance - target))
+            union = total(weight * np.maximum(chance, target)) + 1
+            above = chance > target
+            by_chance = np.where(above, 1 - missed / union, np.float32(-1)) * weight / union
+            slope += self.overlap * by_chance * chance * (1 - chance)
+        return slope
+
+
+def fit(
+    start: UNet,
+    draw: Callable[[np.random.Generator], Lesson],
+    pool: Executor,
+    steps: int,
+    batch: int = 8,
+    rate: float = 0.01,
+) -> Iterator[UNet]:
+    """Yields the network after each step. It is one object, changed in place.
+
+    Inner filters move along their orthogonalised momentum (Muon: Jordan et al., 2024), the rest
+    as in Adam (Kingma and Ba, 2015).
+    """
+    net = replace(start, parameters=start.parameters.copy())
+    momentum, squares = np.zeros((2, len(net.parameters)), np.float32)
+
+    def study(seed: tuple[int, int]) -> Floats:
+        lesson = draw(np.random.default_rng(seed))
+        return net.gradient(lesson.planes, len(lesson.target), lesson.slope)
+
+    for step in range(steps):
+        gradient = reduce(np.add, pool.map(study, [(step, i) for i in range(batch)]))
+        gradient /= np.sqrt(np.square(gradient).sum()) + 1e-12  # so that no odd batch dominates
+        momentum += (1 - MOMENTUM) * (gradient - momentum)
+        squares += (1 - SQUARES_MOMENTUM) * (np.square(gradient) - squares)
+        change = momentum / (np.sqrt(squares / (1 - SQUARES_MOMENTUM ** (step + 1))) + 1e-8)
+        ahead = MOMENTUM * momentum + (1 - MOMENTUM) * gradient
+        for (into, _), (filters, _) in zip(
+            net.split(change)[1:-1], net.split(ahead)[1:-1], strict=True
+        ):
+            into[...] = _orthogonal(filters.reshape(-1, filters.shape[-1])).reshape(into.shape)
+        now = rate * min((step + 1) / (WARM_UP * steps), 1.5 * (1 - step / steps), 1)
+        net.parameters[:] -= now * (change + DECAY * net.parameters)
+        yield net
+
+
+def _orthogonal(matrix: Floats) -> Floats:
+    """`matrix` with its singular values made nearly equal, and entries of about Adam's size."""
+    spreads, axes = np.linalg.eigh((matrix.T @ matrix).astype(float))
+    gains = 0.2 * math.sqrt(len(matrix)) / np.sqrt(spreads + 1e-5 * spreads.sum() + 1e-30)
+    return matrix @ ((axes * gains) @ axes.T).astype(np.float32)

@@ -1,0 +1,180 @@
+"""New examples with one object, made from a few real ones."""
+
+import io
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from ..arrays import Floats, Ints, Shape
+from ..examples import UNKNOWN
+from ..outline import bounds
+from ..resample import fitted, resized, touched
+from .shapes import thin_shape
+
+LEAST_SIDE = 40  # pixels of the object, and of the background
+
+
+class Scene(NamedTuple):
+    #: (3, height, width) in [0, 1]
+    rgb: Floats
+    truth: Ints
+    #: Strokes that a person drew, or none.
+    seeds: Ints
+    #: Whether the object is one label of many, and so perhaps no thing but sky or road.
+    among_many: bool = False
+
+    @property
+    def is_usable(self) -> bool:
+        return all(np.count_nonzero(self.truth == label) >= LEAST_SIDE for label in (0, 1))
+
+    def at_size(self, shape: Shape) -> "Scene":
+        """Pixels that are mostly no one label become unknown, and lose their seeds."""
+        if shape == self.truth.shape:
+            return self
+        truth, seeds = np.full(shape, UNKNOWN, self.truth.dtype), np.zeros(shape, self.seeds.dtype)
+        for label in np.unique(self.truth[self.truth >= 0]).tolist():
+            inside = resized(self.truth == label, shape) >= 0.5
+            truth[inside] = label
+            seeds[inside] = (
+                self.seeds.dtype.type(label + 1) * touched(self.seeds == label + 1, shape)[inside]
+            )
+        return Scene(resized(self.rgb, shape), truth, seeds, self.among_many)
+
+    def one_label(self, rng: np.random.Generator) -> "Scene":
+        """One label as the object, against all others."""
+        n_labels = int(self.truth.max()) + 1
+        if n_labels <= 2 and rng.random() < 0.95:
+            return self
+        label = rng.integers(n_labels)
+        truth = np.where(self.truth < 0, UNKNOWN, self.truth == label).astype(np.int8)
+        seeds = (self.seeds > 0).astype(np.uint8) + (self.seeds == label + 1)
+        return Scene(self.rgb, truth, seeds, among_many=True)
+
+
+def made_up(
+    real: Sequence[Scene], rng: np.random.Generator, invented_share: float = 0, varies: bool = True
+) -> Scene:
+    """A variant of a real scene, a montage of two, or a thin shape before one."""
+    for _ in range(100):
+        scene = real[int(rng.integers(len(real)))].one_label(rng)
+        if rng.random() < invented_share:
+            scene = invented(real, rng)
+        elif scene.is_usable and invented_share and not scene.among_many and rng.random() < 0.25:
+            scene = pasted(scene, real, rng)
+        elif scene.is_usable and varies:
+            scene = varied(scene, rng)
+        if scene.is_usable:
+            return scene
+    return invented(real, rng)
+
+
+def varied(scene: Scene, rng: np.random.Generator) -> Scene:
+    """Cropped, scaled and in other colours."""
+    rows, columns = bounds((scene.truth > 0) | (scene.seeds > 0), 0)
+    box = tuple(
+        slice(
+            int(rng.uniform(0, 1) ** 2 * part.start),
+            n - int(rng.uniform(0, 1) ** 2 * (n - part.stop)),
+        )
+        for part, n in zip((rows, columns), scene.truth.shape, strict=True)
+    )
+    truth = scene.truth[box]
+    scale = rng.choice([1, 1, rng.uniform(0.7, 1.25), rng.uniform(0.3, 0.8)])
+    shape = tuple(max(round(n * scale * rng.uniform(0.92, 1.08)), 1) for n in truth.shape)
+    shape = truth.shape if scale == 1 else shape
+    scene = Scene(scene.rgb[:, *box], truth, scene.seeds[box], scene.among_many).at_size(shape)
+    return scene._replace(rgb=_recoloured(scene.rgb, rng))
+
+
+def pasted(scene: Scene, others: Sequence[Scene], rng: np.random.Generator) -> Scene:
+    """The object before the background of another photo."""
+    scene = varied(scene, rng)
+    cover = ndimage.gaussian_filter(
+        np.where(scene.truth < 0, 0.4, scene.truth).astype(np.float32), 0.7
+    )
+    rgb = _backdrop(others, scene.truth.shape, rng)
+    return scene._replace(rgb=_photographed(rgb + cover * (scene.rgb - rgb), rng))
+
+
+def invented(others: Sequence[Scene], rng: np.random.Generator) -> Scene:
+    """A thin object before a photo, perhaps among thin things of other colours."""
+    shape = fitted((int(rng.choice([2, 3, 3, 6])), 4), rng.uniform(120_000, 280_000))
+    rgb = _backdrop(others, shape, rng)
+    for _ in range(rng.choice([0, 0, 1])):
+        other = np.roll(thin_shape(shape, rng), rng.integers(0, shape), (0, 1))
+        rgb += ndimage.gaussian_filter(other, rng.uniform(0, 3)) * (
+            _surface(others, shape, rng) - rgb
+        )
+    cover = thin_shape(shape, rng)
+    if rng.random() < 0.4:  # a shadow
+        shadow = ndimage.gaussian_filter(cover, rng.uniform(1.5, 8))
+        rgb *= 1 - rng.uniform(0.2, 0.7) * np.roll(shadow, rng.integers(-14, 15, 2), (0, 1))
+    surface = _surface(others, shape, rng)
+    relief = ndimage.gaussian_filter(cover, rng.uniform(1, 4))
+    lit = relief - np.roll(relief, rng.integers(-2, 3, 2), (0, 1))
+    surface = surface * (1 + rng.uniform(0, 1.2) * lit + rng.normal(0, 0.3) * (1 - relief))
+    rgb += ndimage.gaussian_filter(cover, rng.uniform(0.3, 0.9)) * (surface - rgb)
+    truth = (cover > 0.4).astype(np.int8)
+    return Scene(_photographed(rgb, rng), truth, np.zeros(shape, np.uint8))
+
+
+def mottled(scene: Scene, rng: np.random.Generator) -> Scene:
+    """With highlights, shadows or bands on the thin parts, which are seldom of one colour."""
+    inside, rgb = scene.truth > 0, scene.rgb
+    thin = inside & ~ndimage.grey_opening(inside, 15)
+    for _ in range(rng.choice([1, 2])):
+        along = inside & ~np.roll(inside, rng.integers(-4, 5, 2), (0, 1))
+        across = (
+            resized(rng.normal(size=fitted(inside.shape, inside.size / 500 + 1)), inside.shape)
+            > 0.4
+        )
+        marked = thin & (along if rng.random() < 0.6 else across)
+        cover = ndimage.gaussian_filter(marked * np.float32(rng.uniform(0.5, 1)), 0.6)
+        rgb = rgb + cover * (np.float32(rng.choice([0.03, 0.97, rng.random()])) - rgb)
+    return scene._replace(rgb=rgb)
+
+
+def _recoloured(rgb: Floats, rng: np.random.Generator) -> Floats:
+    if rng.random() < 0.35:
+        rgb = rgb[rng.permutation(3)]
+    grey = rgb.mean(axis=0)
+    rgb = grey + float(0 if rng.random() < 0.1 else rng.uniform(0.6, 1.3)) * (rgb - grey)
+    rgb = np.clip(rgb, 0, 1) ** float(np.exp(rng.normal(0, 0.25)))
+    return 1 - rgb if rng.random() < 0.08 else rgb
+
+
+def _patch(others: Sequence[Scene], shape: Shape, rng: np.random.Generator, least: float) -> Floats:
+    """A part of a photo, whose sides are at least this share of it."""
+    rgb = others[int(rng.integers(len(others)))].rgb
+    sizes = np.maximum(np.multiply(rgb.shape[1:], rng.uniform(least, 1)).astype(int), 1)
+    top, left = rng.integers(0, rgb.shape[1:] - sizes + 1)
+    return _recoloured(resized(rgb[:, top : top + sizes[0], left : left + sizes[1]], shape), rng)
+
+
+def _backdrop(others: Sequence[Scene], shape: Shape, rng: np.random.Generator) -> Floats:
+    rgb = _patch(others, shape, rng, 0.3)
+    if rng.random() < 0.45:  # out of focus
+        rgb = resized(
+            ndimage.gaussian_filter(rgb[:, ::4, ::4], (0, *[rng.uniform(0.7, 5)] * 2)), shape
+        )
+    mean = rgb.mean(axis=(1, 2), keepdims=True)
+    return mean + float(rng.choice([1, 1, rng.uniform(0.2, 1)])) * (rgb - mean)
+
+
+def _surface(others: Sequence[Scene], shape: Shape, rng: np.random.Generator) -> Floats:
+    rgb = _patch(others, shape, rng, 0.5)
+    colour = rng.choice([0.15, 0.5, 1]) * (0.6 * rng.random() + 0.4 * rng.random((3, 1, 1)))
+    texture = float(rng.uniform(0.1, 0.7)) * (rgb - rgb.mean(axis=(1, 2), keepdims=True))
+    return (colour + texture).astype(np.float32)
+
+
+def _photographed(rgb: Floats, rng: np.random.Generator) -> Floats:
+    """With a camera's noise and compression, which also hide the seams of a montage."""
+    rgb = rgb + float(rng.uniform(0, 0.02)) * rng.standard_normal(rgb.shape[1:], np.float32)
+    file = io.BytesIO()
+    pixels = np.moveaxis(np.clip(rgb, 0, 1) * 255, 0, -1).astype(np.uint8)
+    Image.fromarray(pixels).save(file, "JPEG", quality=int(rng.integers(75, 98)))
+    return np.ascontiguousarray(np.moveaxis(np.asarray(Image.open(file), np.float32), -1, 0)) / 255

@@ -1,0 +1,105 @@
+"""Tune a cascade to the user's kind of image, if that helps on examples that it did not see."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Floats
+from ..cues import Picture
+from ..errors import InputError, naming
+from ..examples import Example, as_truth
+from ..hints import Hints
+from ..model import Model
+from ..model.cascade import Cascade
+from ..network import Lesson
+from ..parallel import Executor, executor
+from ..pipeline import label
+from ..simulate import scenes
+from ..simulate.hands import strokes_for
+from ..simulate.scenes import Scene
+from .cascades import scene_of, teaching
+from .curriculum import Exercise
+from .stage import Stage
+from .trainer import sure_gain
+
+MOST_SCENES = 30  # real ones; the few steps could make no use of more
+EXERCISES, LOCATOR_STEPS, REFINER_STEPS, RATE = 24, 80, 160, 0.002
+GOOD_ENOUGH = 0.01  # a mean loss at which there is nothing to learn
+
+
+def adapted(model: Model, cascade: Cascade, stage: Stage) -> tuple[Model, Iterator[Example]]:
+    """The model, and the examples for its head."""
+    every = stage.n_examples // (MOST_SCENES + 1) + 1
+    real = []
+    for number, example in enumerate(stage.checked_examples()):
+        with naming(example.name):
+            scene = scene_of(_with_strokes(example))
+            model.accepted(Hints.of(scene.seeds.shape, scene.seeds))
+        real += [scene] * (number % every == 0)
+
+    def learn() -> Floats:
+        with executor(stage.workers) as pool:
+            held_out, rest = real[::3], [scene for i, scene in enumerate(real) if i % 3]
+            before = _losses(model, held_out, stage, pool)
+            if rest and before.mean() > GOOD_ENOUGH:
+                trial = _tuned(cascade, rest, stage, pool, "Trying the networks on a part")
+                after = _losses(model.model_copy(update={"network": trial}), held_out, stage, pool)
+                if sure_gain(before, after) > 0.1 * before.mean():
+                    return _tuned(cascade, real, stage, pool, "Tuning the networks").parameters
+        return cascade.parameters
+
+    try:
+        tuned = cascade.with_parameters(stage.recall(model.model_dump_json(), learn))
+    except KeyboardInterrupt:
+        tuned, stage.interrupted = cascade, True
+    stage.notes["networks_tuned"] = tuned != cascade
+    return model.model_copy(update={"network": tuned}), map(_with_strokes, stage.examples())
+
+
+def _with_strokes(example: Example) -> Example:
+    if example.seeds is not None and np.any(example.seeds):
+        return example
+    truth = as_truth(example.truth)
+    if len(np.unique(truth[truth >= 0])) < 2:
+        raise InputError(
+            "it has no seeds, and its truth has too few labels to make some; leave it out"
+        )
+    return replace(example, seeds=strokes_for(truth, np.random.default_rng(0)))
+
+
+def _losses(model: Model, real: Sequence[Scene], stage: Stage, pool: Executor) -> Floats:
+    def loss_on(scene: Scene) -> float:
+        picture = Picture(np.moveaxis(scene.rgb, 0, -1))
+        labels = label(picture, Hints.of(picture.shape, scene.seeds), model).labels
+        return stage.loss(scene.truth, labels, ignore=scene.seeds > 0)
+
+    return np.array(list(pool.map(loss_on, real)))
+
+
+def _tuned(
+    cascade: Cascade, real: Sequence[Scene], stage: Stage, pool: Executor, name: str
+) -> Cascade:
+    # SAM takes seconds for each new image, so it sees only the real ones.
+    varies = "sam" not in cascade.locator.cues
+
+    def exercise(number: int) -> Exercise:
+        rng = np.random.default_rng(number)
+        return Exercise(scenes.made_up(real, rng, varies=varies), rng)
+
+    def lessons(found: Iterator[list[Lesson]], part: int) -> list[Lesson]:
+        return [
+            each
+            for some in stage.counting(f"{name}, {part} of 4", found, EXERCISES)
+            for each in some
+        ]
+
+    exercises = list(pool.map(exercise, range(EXERCISES)))
+    overviews = lessons(pool.map(Exercise.for_locator, exercises, cascade.locator.cues), 1)
+    steps = teaching(cascade.locator, overviews, pool, LOCATOR_STEPS, RATE)
+    *_, net = stage.counting(f"{name}, 2 of 4", steps, LOCATOR_STEPS)
+    locator = cascade.locator.with_net(net)
+    crops = lessons(pool.map(Exercise.for_refiner, exercises, cascade.refiner.cues, locator), 3)
+    steps = teaching(cascade.refiner, crops, pool, REFINER_STEPS, RATE)
+    *_, net = stage.counting(f"{name}, 4 of 4", steps, REFINER_STEPS)
+    return Cascade(locator=locator, refiner=cascade.refiner.with_net(net))

@@ -1,0 +1,162 @@
+"""Lessons for the networks of a cascade, made up from a few real examples."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+from scipy.special import expit
+
+from ..arrays import Floats, Ints, Mask
+from ..cues import Evidence, Picture
+from ..cues.detail import detail_planes
+from ..cues.overview import Overview, overview_planes
+from ..hints import BACKGROUND, OBJECT
+from ..model.cascade import ZOOM_MARGIN, Locator
+from ..network import Lesson
+from ..resample import Window, fitted, resized
+from ..simulate.hands import Hand
+from ..simulate.scenes import Scene
+
+# A network that sees the edge of a crop from every pixel comes to rely on it, so crops are large.
+CROP, CROPS = 96, 8
+THIN = 5  # pixels
+#: How often each way of pointing comes up, besides the example's own strokes.
+STYLES = {
+    "frame": 0.22,
+    "scribbles": 0.17,
+    "daubs": 0.16,
+    "clicks": 0.1,
+    "box": 0.11,
+    "trimap": 0.08,
+    "prior": 0.16,
+}
+
+
+class Exercise:
+    """One scene, with any number of random hints."""
+
+    def __init__(self, scene: Scene, rng: np.random.Generator) -> None:
+        self._scene, self._rng, self._hand = scene, rng, Hand(scene.truth, rng)
+        self._picture = Picture(np.moveaxis(scene.rgb, 0, -1))
+
+    def for_locator(self, cues: Sequence[str]) -> list[Lesson]:
+        lessons = []
+        for own in (True, False, False, False):
+            evidence = self._evidence(own)
+            # People's strokes say more about the object's reach than made-up ones, so count twice.
+            lessons += [self._overview(evidence, cues)] * (1 + own)
+            if self._rng.random() < 0.4:
+                rough = Overview(self._picture.view, evidence).first_guess > 0.5
+                lessons.append(self._overview(self._corrected(evidence, rough), cues))
+        return lessons
+
+    def for_polish(self, cues: Sequence[str]) -> list[Lesson]:
+        """Late corrections lie in cells that are mostly of the other side, and must not spread."""
+        evidence = self._evidence(own=self._rng.random() < 0.6)
+        lessons = [self._overview(self._touched_up(evidence), cues)]
+        rough = Overview(self._picture.view, evidence).first_guess > 0.5
+        return [*lessons, self._overview(self._touched_up(self._corrected(evidence, rough)), cues)]
+
+    def for_refiner(self, cues: Sequence[str], locator: Locator) -> list[Lesson]:
+        lessons = []
+        for own in (self._rng.random() < 0.6, False):
+            # Only this network sees a prior's detail, so priors come up more often.
+            draw = 1 if own else self._rng.random()
+            evidence = self._evidence(own, "prior" if draw < 0.35 else None, exact=draw < 0.12)
+            guess = locator.guess(evidence)
+            if evidence.prior is None and self._rng.random() < 0.35:
+                evidence = self._corrected(evidence, guess > 0)
+                guess = locator.guess(evidence)
+            lessons += self._crops(evidence, guess, cues)
+        if self._rng.random() < 0.25:
+            lessons += self._crops(evidence, self._sharp_guess(), cues)
+        return lessons
+
+    def seeds(self) -> Ints:
+        """The scene's own strokes, or made-up ones if it lacks a side."""
+        seeds = self._scene.seeds
+        return seeds if OBJECT in seeds and BACKGROUND in seeds else self._hand.daubs()
+
+    def _evidence(self, own: bool, style: str | None = None, exact: bool = False) -> Evidence:
+        hand, scene, rng = self._hand, self._scene, self._rng
+        style, prior, box = style or rng.choice(list(STYLES), p=list(STYLES.values())), None, None
+        if own:
+            seeds = self.seeds()
+        elif scene.among_many and style in ("box", "frame"):
+            seeds = hand.scribbles()
+        elif style == "box":
+            box = np.zeros(scene.truth.shape, bool)
+            box[hand.box().slices] = True
+            seeds = np.where(box, 0, BACKGROUND)
+        elif style == "prior":
+            mask, seeds = scene.truth > 0 if exact else hand.prior(), hand.blank()
+            if (draw := rng.random()) < 0.25:
+                mask = hand.spoilt(mask)
+                seeds = hand.corrections(seeds, mask, rng.choice([1, 2, 4]))
+            elif draw < 0.45:
+                seeds = self.seeds()
+            prior = mask.astype(np.float32)
+        else:
+            seeds = getattr(hand, style)()
+        return Evidence(
+            self._picture, seeds == OBJECT, seeds == BACKGROUND, prior, box, scene.among_many
+        )
+
+    def _corrected(self, evidence: Evidence, guess: Mask) -> Evidence:
+        n = self._rng.choice([1, 2, 4, 8, 16])
+        return _with_seeds(evidence, lambda seeds: self._hand.corrections(seeds, guess, n))
+
+    def _touched_up(self, evidence: Evidence) -> Evidence:
+        n = self._rng.choice([1, 2, 4, 8])
+        return _with_seeds(evidence, lambda seeds: self._hand.touch_ups(seeds, n))
+
+    def _overview(self, evidence: Evidence, cues: Sequence[str]) -> Lesson:
+        rng, truth, view = self._rng, self._scene.truth, self._picture.view
+        if rng.random() < 0.5:
+            window = Window.around((truth > 0) | evidence.inside, ZOOM_MARGIN * rng.uniform(0.6, 2))
+            shifts = rng.normal(0, 0.06, 4) * np.tile(window.shape[::-1], 2)
+            corners = np.clip(window + shifts, 0, truth.shape[::-1] * 2).astype(int)
+            view = self._picture.view_of(Window(*corners.tolist()))
+        inside, known = view.reduced(np.stack([truth > 0, truth >= 0]))
+        target = inside[np.newaxis] / np.maximum(known, 1e-3)
+        return Lesson(overview_planes(view, evidence, cues), target, known, overlap=0.5).packed()
+
+    def _crops(self, evidence: Evidence, guess: Floats, cues: Sequence[str]) -> list[Lesson]:
+        """Mostly where the guess is unsure. Going by its errors would teach distrust of it."""
+        truth = self._scene.truth
+        planes = detail_planes(evidence, guess, cues)
+        whole = Lesson(planes, truth[np.newaxis] > 0, self._pixel_weights, overlap=0.1)
+        cells = fitted(truth.shape, max(truth.size / 64, 1))
+        chance = resized(expit(guess), cells).astype(float).ravel()
+        interest = np.abs(chance * (1 - chance)) ** 0.7 + 0.005
+        chosen = self._rng.choice(len(interest), CROPS, p=interest / interest.sum())
+        places = np.column_stack(np.unravel_index(chosen, cells)) + self._rng.uniform(
+            -2, 3, (CROPS, 2)
+        )
+        return [whole.cropped(place * truth.shape / cells, CROP).packed() for place in places]
+
+    @cached_property
+    def _pixel_weights(self) -> Floats:
+        return thin_part_weights(self._scene.truth)
+
+    def _sharp_guess(self) -> Floats:
+        """Like the result from a smaller copy of the image, which a large one is refined from."""
+        truth, rng = self._scene.truth, self._rng
+        shape = fitted(truth.shape, truth.size / rng.uniform(1.3, 3) ** 2)
+        signed = ndimage.gaussian_filter(resized((truth > 0) * 1.0 - (truth == 0), shape), 0.7)
+        noise = resized(rng.normal(0, 0.15, fitted(shape, signed.size / 16 + 1)), shape)
+        return resized(rng.uniform(4, 8) * (signed + noise), truth.shape)
+
+
+def _with_seeds(evidence: Evidence, change: Callable[[Ints], Ints]) -> Evidence:
+    seeds = change((evidence.outside + OBJECT * evidence.inside).astype(np.uint8))
+    return replace(evidence, inside=seeds == OBJECT, outside=seeds == BACKGROUND)
+
+
+def thin_part_weights(truth: Ints) -> Floats:
+    """A smooth stand-in for the skeleton loss: pixels in and beside thin parts count twice."""
+    thick = ndimage.maximum_filter(ndimage.minimum_filter(truth != 0, THIN), THIN + 2)
+    beside = ndimage.maximum_filter((truth > 0) & ~thick, 3)
+    return (truth >= 0) * (1 + beside.astype(np.float32))

@@ -1,0 +1,55 @@
+"""What the stage before the structured SVM works with, in which a network learns."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+import numpy as np
+from pydantic import JsonValue
+
+from ..arrays import Floats
+from ..errors import naming
+from ..examples import Example, checked, require_example
+from ..losses import Loss
+from .journal import Journal
+from .trainer import Options, Progress
+
+Item = TypeVar("Item")
+
+
+class Stage:
+    def __init__(self, examples: Sequence[Example], loss: Loss, options: Options) -> None:
+        self._examples, self._checkpoint = examples, options.get("checkpoint")
+        self._progress = options.get("progress") or (lambda _: None)
+        self._digest = hashlib.sha256(repr(loss).encode())
+        self.loss, self.workers, self.n_examples = loss, options.get("workers"), len(examples)
+        self.fingerprints: dict[str, None] = {}
+        #: For the model's record of its training.
+        self.notes: dict[str, JsonValue] = {}
+        self.interrupted = False
+
+    def examples(self) -> Iterator[Example]:
+        """As they were given. A data set is read anew each time, so it never fills the memory."""
+        for example in self._examples:
+            require_example(example)
+            self.fingerprints[example.fingerprint] = None
+            yield example
+
+    def checked_examples(self) -> Iterator[Example]:
+        for given in self.counting("Reading the examples", self.examples(), self.n_examples):
+            with naming(given.name):
+                example = checked(given)
+            for part in (example.fingerprint.encode(), example.truth, example.seeds):
+                self._digest.update(np.ascontiguousarray(part).data)
+            yield example
+
+    def counting(self, name: str, items: Iterable[Item], total: int) -> Iterator[Item]:
+        for done, item in enumerate(items, 1):
+            yield item
+            self._progress(Progress(name, done / total))
+
+    def recall(self, start: str, learn: Callable[[], Floats]) -> Floats:
+        """Weights that `learn` makes from `start` and the examples read, or a checkpoint holds."""
+        if self._checkpoint is None:
+            return learn()
+        return Journal(self._checkpoint).recall(self._digest.digest() + start.encode(), learn)
