@@ -78,7 +78,7 @@ def train_on_many(data, n):
         replace(e, image=e.image[:, ::-1], truth=e.truth[:, ::-1], seeds=e.seeds[:, ::-1])
         for e in photos
     ]
-    return timed(twigcut.train, photos + mirrored, regularizer=1e-3)[0], memory()
+    return timed(twigcut.train, photos + mirrored, model="paper", regularizer=1e-3)[0], memory()
 
 
 def run(data):
@@ -95,7 +95,12 @@ def run(data):
     yield "baseline", table(header, [against_the_paper(enlarged)])
 
     rows = [
-        [f"30 photos, {seeds}", "cross-validated", f"{timed(twigcut.train, examples)[0]:.0f} s", ""]
+        [
+            f"30 photos, {seeds}",
+            "cross-validated",
+            f"{timed(twigcut.train, examples, model='paper')[0]:.0f} s",
+            "",
+        ]
         for seeds, examples in (("enlarged seeds", enlarged), ("scribbles", scribbled))
     ]
     for n in (30, 300):

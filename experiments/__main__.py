@@ -3,4 +3,13 @@
 from .tables import main
 
 if __name__ == "__main__":
-    main(__package__, ["metrics", "hinge", "scribbles", "table2", "slides", "caps"])
+    models = [
+        "accuracy",
+        "robot",
+        "pointing",
+        "ablation",
+        "unattended",
+        "five_examples",
+        "front_page",
+    ]
+    main(__package__, [*models, "metrics", "hinge", "scribbles", "table2", "slides", "caps"])

@@ -1,12 +1,159 @@
-"""python -m experiments.bundle DATA: train the bundled model on all of `iseg` and `twigs`."""
+"""python -m experiments.bundle DATA [NAME ...]: train the bundled models.
+
+`default` and `sam` are trained four times: without each fold, for the figures, and on all photos.
+"""
 
 import sys
 from pathlib import Path
 
+import numpy as np
+
 import twigcut
+from twigcut import losses
 from twigcut.model import BUNDLED, PAPER_CUES, Model
+from twigcut.model.cascade import Cascade, Locator, Refiner
+from twigcut.parallel import executor
+from twigcut.simulate import scenes
+from twigcut.training.cascades import scene_of, teaching
+from twigcut.training.curriculum import Exercise
+from twigcut.training.images import fit_head
+
+from .folds import FOLDS, SETS, photos
+from .stages import kept, side_by_side
+
+ALL = "all"  # in place of the fold that is left out
+LOCATOR_CUES = ("hints", "image", "distances", "paths", "colours", "likeness", "refit")
+REFINER_CUES = ("hints", "image", "colours", "matte")
+HEAD_OPTIONS = {"regularizer": 0.01, "tolerance": 0.01, "tighten": 0, "workers": 1}
+FOR_LOCATOR, FOR_REFINER, FOR_SAM, FOR_POLISH = range(4)  # each has its own random numbers
+
+
+def others(left_out):
+    return [fold for fold in FOLDS if fold != left_out]
+
+
+def real_scenes(data, fold):
+    """The few photos of twigs come twice."""
+    return [scene_of(each) for name in (*SETS, "twigs") for each in photos(data, name, [fold])]
+
+
+def varied_exercises(data, fold, n, invented_share, purpose):
+    real = real_scenes(data, fold)
+    for number in range(n):
+        rng = np.random.default_rng([purpose, fold, number])
+        scene = scenes.made_up(real, rng, invented_share)
+        if purpose == FOR_REFINER and rng.random() < 0.35:
+            scene = scenes.mottled(scene, rng)
+        yield Exercise(scene, rng)
+
+
+def sam_exercises(data, fold, purpose):
+    """SAM takes seconds for each new image, so there are few made-up ones, and each comes twice."""
+    real, rng = real_scenes(data, fold), np.random.default_rng([FOR_SAM, fold])
+    invented = [scenes.made_up(real, rng, invented_share=1) for _ in range(9)]
+    for number, whole in enumerate(real + 2 * invented):
+        rng = np.random.default_rng([FOR_SAM, purpose, fold, number])
+        if (scene := whole.one_label(rng)).is_usable:
+            yield Exercise(scene, rng)
+
+
+def taught(start, lessons, steps, rate):
+    with executor(1) as pool:
+        *_, net = teaching(start, lessons, pool, steps, rate)
+    return start.with_net(net)
+
+
+@kept
+def overviews(data, name, fold):
+    exercises, cues = varied_exercises(data, fold, 680, 0.2, FOR_LOCATOR), LOCATOR_CUES
+    if name == "sam":
+        exercises, cues = sam_exercises(data, fold, FOR_LOCATOR), (*cues, "sam", "dino")
+    return [lesson for each in exercises for lesson in each.for_locator(cues)]
+
+
+@kept
+def touch_ups(data, name, fold):
+    exercises, cues = varied_exercises(data, fold, 400, 0.25, FOR_POLISH), LOCATOR_CUES
+    if name == "sam":
+        exercises, cues = sam_exercises(data, fold, FOR_POLISH), (*cues, "sam", "dino")
+    return [lesson for each in exercises for lesson in each.for_polish(cues)]
+
+
+@kept
+def locator(data, name, left_out):
+    folds = others(left_out)
+    lessons = [lesson for fold in folds for lesson in overviews(data, name, fold)]
+    start = Locator.untrained(LOCATOR_CUES, (16, 32, 32, 48, 48))
+    return taught(start, lessons, steps=2750 * len(folds), rate=0.005)
+
+
+@kept
+def polished(data, name, left_out):
+    """The locator after a shorter course that has late corrections too."""
+    folds, start = others(left_out), locator(data, "default", left_out)
+    if name == "sam":
+        start = polished(data, "default", left_out).with_cues("sam", "dino")
+    lessons = [
+        lesson
+        for fold in folds
+        for lesson in overviews(data, name, fold)
+        + (1 + 2 * (name != "sam")) * touch_ups(data, name, fold)
+    ]
+    return taught(start, lessons, steps=400 * len(folds), rate=0.002 if name != "sam" else 0.003)
+
+
+@kept
+def refiner(data, name, left_out):
+    folds, first = others(left_out), polished(data, name, left_out)
+    if name == "sam":
+        start, steps, rate = refiner(data, "default", left_out).with_cues("sam"), 450, 0.002
+        exercises = (sam_exercises(data, fold, FOR_REFINER) for fold in folds)
+    else:
+        start, steps, rate = Refiner.untrained(REFINER_CUES, (16, 16, 32, 32)), 2000, 0.005
+        exercises = (varied_exercises(data, fold, 220, 0.3, FOR_REFINER) for fold in folds)
+    lessons = [
+        lesson
+        for some in exercises
+        for each in some
+        for lesson in each.for_refiner(start.cues, first)
+    ]
+    return taught(start, lessons, steps * len(folds), rate)
+
+
+def untuned(data, name, left_out):
+    stages = {"locator": polished(data, name, left_out), "refiner": refiner(data, name, left_out)}
+    return Model.following(Cascade(**stages))
+
+
+def head_examples(data, left_out):
+    """The photos of twigs, and enough others to weigh about twice as much."""
+    folds = others(left_out)
+    return 2 * list(photos(data, "twigs", folds)) + list(photos(data, "iseg", folds)[::4])
+
+
+@kept
+def finished(data, name, left_out):
+    model, examples = untuned(data, name, left_out), head_examples(data, left_out)
+    fit = fit_head(model, examples, len(examples), losses.Skeleton(), **HEAD_OPTIONS)
+    seen = [each.fingerprint for part in SETS for each in photos(data, part, others(left_out))]
+    notes = {"loss": "Skeleton()", "regularizer": fit.regularizer, "gap": fit.gap}
+    return model.with_weights(fit.weights, training=notes, trained_on=seen)
+
+
+def n_lessons(data, name, fold):
+    return len(overviews(data, name, fold) + touch_ups(data, name, fold))
+
+
+def main(data, names):
+    for name in names:
+        if name == "paper":
+            examples = twigcut.read_dataset(data / "iseg") + twigcut.read_dataset(data / "twigs")
+            model = twigcut.train(examples, model=Model.blank(PAPER_CUES))
+        else:
+            side_by_side(n_lessons, data, [(name, fold) for fold in FOLDS])
+            model, *_ = side_by_side(finished, data, [(name, fold) for fold in (ALL, *FOLDS)])
+        model.save(BUNDLED[name])
+
 
 if __name__ == "__main__":
-    data = Path(sys.argv[1])
-    examples = twigcut.read_dataset(data / "iseg") + twigcut.read_dataset(data / "twigs")
-    twigcut.train(examples, model=Model.blank(PAPER_CUES)).save(BUNDLED["paper"])
+    main(Path(sys.argv[1]), sys.argv[2:] or BUNDLED)

@@ -2,13 +2,13 @@
 
 import time
 
-import cv2
 import numpy as np
 
 from twigcut import losses
 from twigcut.parallel import executor
 from twigcut.training.trainer import TOLERANCE
 
+from .peers import grabcut
 from .pictures import save_sheet
 from .protocol import PAPER_LOSSES, Bench, hard60, splits
 from .tables import table
@@ -26,13 +26,6 @@ PUBLISHED = {
 PUBLISHED_GRABCUT = [13.14, 15.97, 12.08, 18.17, 28.04]
 NAMES = list(losses.NAMED)
 COLUMNS = [NAMES.index(name) for name in PAPER_LOSSES]
-
-
-def grabcut(example):
-    marks = np.uint8([cv2.GC_PR_BGD, cv2.GC_BGD, cv2.GC_FGD])[example.seeds]
-    cv2.setRNGSeed(0)
-    cv2.grabCut(example.image, marks, None, None, None, 5, cv2.GC_INIT_WITH_MASK)
-    return marks & 1
 
 
 def paper_path(trainer, train):
@@ -122,7 +115,7 @@ def run(data):
     with executor() as pool:
         bench = Bench(pool, examples)
         scores, seconds = published_protocol(bench, halves)
-        masks = enumerate(pool.map(grabcut, examples))
+        masks = enumerate(pool.map(lambda each: grabcut(each.image)(each.seeds), examples))
         peer = np.mean([bench.score(i, mask) for i, mask in masks], axis=0)[COLUMNS]
         cells = (f"{a:.2f} ({b:.2f})" for a, b in zip(peer, PUBLISHED_GRABCUT, strict=True))
         header = ["trained with", *PAPER_LOSSES]
