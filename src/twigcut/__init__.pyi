@@ -1,4 +1,5 @@
 from . import losses as losses
+from .canvas import Canvas as Canvas
 from .cues.groups import edge_groups as edge_groups
 from .cuts import Labeling as Labeling
 from .cuts import alpha_expansion as alpha_expansion

@@ -38,6 +38,8 @@ def without_islands(labels: Ints, seeds: Ints, objects: Iterable[int]) -> Ints:
         marked = pieces[seeds == label + 1]
         kept = marked if len(marked) else np.bincount(pieces.ravel(), minlength=2)[1:].argmax() + 1
         dropped |= (pieces > 0) & ~np.isin(pieces, kept)
+    if not dropped.any():
+        return labels
     nearest = ndimage.distance_transform_edt(dropped, return_distances=False, return_indices=True)
     return labels[tuple(nearest)]
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from .arrays import Floats, Ints, Mask, Shape, as_floats, as_naturals, require_shape
 from .energy import Cooperation, Energy, Neighbours
 from .errors import InputError, NotSubmodularError
-from .flow import inputs
+from .flow import Graph, inputs
 from .hints import Hints
 from .inference import Method, minimize
 
@@ -29,8 +29,8 @@ class Labeling:
         return self.labels > 0
 
 
-def solve(energy: Energy, method: Method = "exact") -> Labeling:
-    labels, exact, bound = minimize(energy, method)
+def solve(energy: Energy, method: Method = "exact", graph: Graph | None = None) -> Labeling:
+    labels, exact, bound = minimize(energy, method, graph)
     value = energy.value(labels)
     return Labeling(labels, value, exact, value if exact else bound)
 

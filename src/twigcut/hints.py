@@ -1,5 +1,6 @@
 """What the user said about an image."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,8 @@ from .examples import as_truth
 from .jit import frozen
 
 BACKGROUND, OBJECT = 1, 2
+LEAST_REACH, REACH_PER_DEPTH = 10, 3  # pixels
+KEPT_BEYOND = 0.12  # of the image's side: no stroke changes an accepted mask farther away
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,18 +39,20 @@ class Hints:
         seeds: ArrayLike | None,
         prior: ArrayLike | None = None,
         box: ArrayLike | None = None,
+        keep: ArrayLike | None = None,
     ) -> "Hints":
+        """`keep` is accepted labels. They become seeds, except near seeds that contradict them."""
         marks = np.zeros(shape, np.uint8) if seeds is None else as_seeds(seeds, shape, "the image")
         marks = marks.astype(np.min_scalar_type(marks.max(initial=0)))
         labels = within = None
         if prior is not None:
-            labels = as_truth(prior, "the prior")
-            require_shape(labels, shape, "the prior", "the image")
-            labels = frozen(_shared_out(labels, marks))
+            labels = frozen(_labels_of(prior, "the prior", marks))
         if box is not None:
             within = frozen(_pixels_of(box, shape))
             marks[~within & (marks == 0)] = BACKGROUND
-        return cls(frozen(marks), labels, within)
+        if keep is not None:
+            marks = _with_kept(marks, _labels_of(keep, "the mask to keep", marks))
+        return cls(frozen(marks), labels, within, implied=() if keep is None else (0,))
 
     @cached_property
     def labels(self) -> Ints:
@@ -69,8 +74,36 @@ class Hints:
         return frozen(seeds, np.min_scalar_type(len(self.labels)))
 
 
-def _shared_out(prior: Ints, seeds: Ints) -> Ints:
+def reach_of(stroke: Mask, region: Mask) -> float:
+    """How far a stroke speaks against the region that it lies in: the deeper, the farther."""
+    return LEAST_REACH + REACH_PER_DEPTH * float(
+        ndimage.distance_transform_edt(region)[stroke].max()
+    )
+
+
+def _with_kept(seeds: Ints, kept: Ints) -> Ints:
+    """A stroke that contradicts `kept` frees the pixels of other labels around it."""
+    marks = (kept + np.int32(1)).astype(
+        np.min_scalar_type(max(int(kept.max()) + 1, int(seeds.max())))
+    )
+    fixed, against = marks.copy(), (seeds > 0) & (seeds != marks)
+    farthest = LEAST_REACH + KEPT_BEYOND * math.sqrt(seeds.size)
+    for mark in np.unique(seeds[against]).tolist():
+        strokes, _ = ndimage.label(against & (seeds == mark), np.ones((3,) * seeds.ndim))
+        for number, box in enumerate(ndimage.find_objects(strokes), 1):
+            near = tuple(
+                slice(max(s.start - int(farthest), 0), s.stop + int(farthest)) for s in box
+            )
+            stroke, other = strokes[near] == number, marks[near] != mark
+            reach = farthest if other.all() else min(reach_of(stroke, other), farthest)
+            fixed[near][other & (ndimage.distance_transform_edt(~stroke) <= reach)] = 0
+    return np.where(seeds > 0, seeds, fixed)
+
+
+def _labels_of(mask: ArrayLike, name: str, seeds: Ints) -> Ints:
     """A mask does not tell objects apart, so each pixel goes to the nearest object marked on it."""
+    prior = as_truth(mask, name)
+    require_shape(prior, seeds.shape, name, "the image")
     marked = (seeds >= OBJECT) & (prior == 1)
     if prior.max() > 1 or not (seeds[marked] > OBJECT).any():
         return prior

@@ -10,6 +10,7 @@ from . import connect
 from .cues import Picture
 from .cuts import Labeling, solve
 from .energy import Energy
+from .flow import Graph
 from .hints import Hints
 from .model import Model, load_model
 
@@ -21,6 +22,7 @@ def segment(
     model: Model | str | os.PathLike[str] = "default",
     prior: ArrayLike | None = None,
     box: ArrayLike | None = None,
+    keep: ArrayLike | None = None,
     connected: bool = False,
 ) -> Labeling:
     """Cut objects out of an image.
@@ -38,6 +40,8 @@ def segment(
         A nearly right mask or label image from any tool, to be repaired.
     box : (x0, y0, x1, y1), optional
         A rectangle close around the object. Unmarked pixels outside it are background.
+    keep : (height, width), optional
+        An accepted mask or label image. It changes only near seeds that contradict it.
     connected
         Join what the seeds of each object mark, and drop the pieces that they do not mark.
 
@@ -50,14 +54,20 @@ def segment(
            [0, 0, 1, 1]], dtype=uint8)
     """
     model, picture = load_model(model), Picture(image)
-    return label(picture, Hints.of(picture.shape, seeds, prior, box), model, connected)
+    return label(picture, Hints.of(picture.shape, seeds, prior, box, keep), model, connected)
 
 
-def label(picture: Picture, hints: Hints, model: Model, connected: bool = False) -> Labeling:
-    """`segment` for callers that keep the picture, and with it all that needs no hints."""
+def label(
+    picture: Picture,
+    hints: Hints,
+    model: Model,
+    connected: bool = False,
+    graph: Graph | None = None,
+) -> Labeling:
+    """`segment` for callers that keep the picture, and perhaps a graph with the last flow."""
     hints = model.accepted(hints)
     energy = model.energy(picture, hints)
-    found = solve(energy)
+    found = solve(energy, graph=graph)
     if connected:
         found = _connected(energy, found, np.flatnonzero(hints.labels).tolist())
     return replace(found, labels=hints.labels[found.labels])

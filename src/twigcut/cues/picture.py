@@ -76,6 +76,10 @@ class Picture:
         shape = fitted(self.shape, self.rgb[0].size / excess ** (1 / n_levels))
         return Picture(np.moveaxis(resized(self.rgb, shape), 0, -1))
 
+    @property
+    def smallest(self) -> "Picture":
+        return self.smaller.smallest if self.smaller else self
+
     @cached_property
     def view(self) -> View:
         return self.view_of(Window.whole(self.shape))

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 from ..arrays import Ints
 from ..energy import Energy
 from ..errors import InputError
+from ..flow import Graph
 from . import binary
 from .cooperative import Search
 from .expansion import Expansion
@@ -21,8 +22,11 @@ class Solution(NamedTuple):
     bound: float = -math.inf
 
 
-def minimize(energy: Energy, method: Method = "exact") -> Solution:
-    """The best labels that can be found. `method` says how cooperative terms are searched."""
+def minimize(energy: Energy, method: Method = "exact", graph: Graph | None = None) -> Solution:
+    """The best labels that can be found. `method` says how cooperative terms are searched.
+
+    A plain cut starts from the flow in `graph`.
+    """
     if method not in get_args(Method):
         raise InputError(
             f"there is no method {method!r}; choose from {', '.join(get_args(Method))}"
@@ -32,5 +36,5 @@ def minimize(energy: Energy, method: Method = "exact") -> Solution:
         getattr(search, method)()
         return Solution(search.labels, search.bound >= search.least, search.bound)
     if len(energy.unary) == 2 and energy.metric is None:
-        return Solution(binary.cut(energy), exact=True)
+        return Solution(binary.cut(energy, graph), exact=True)
     return Solution(Expansion(energy).run(), exact=len(energy.unary) <= 2)

@@ -8,10 +8,9 @@ from scipy import ndimage
 
 from ..arrays import Floats
 from ..cues import Evidence
+from ..hints import reach_of
 from ..resample import resized
 
-# The prior stays beyond this many pixels from a stroke, plus this many times the stroke's depth.
-LEAST_REACH, REACH_PER_DEPTH = 10, 3
 EDGE = 3  # pixels along the prior's boundary that are never relied on
 
 
@@ -24,7 +23,7 @@ def amended(evidence: Evidence, guess: Callable[[Evidence], Floats]) -> Evidence
     if not against.any():
         return evidence
     depth = ndimage.distance_transform_edt(held) + ndimage.distance_transform_edt(~held)
-    reach = LEAST_REACH + REACH_PER_DEPTH * depth[against].max()
+    reach = max(reach_of(against, side) for side in (held, ~held))
     stays = (ndimage.distance_transform_edt(~against) > reach) & (depth > EDGE)
     inside, outside = evidence.inside | (stays & held), evidence.outside | (stays & ~held)
     found = guess(replace(evidence, inside=inside, outside=outside, prior=None)) > 0

@@ -97,7 +97,7 @@ class Model(BaseModel):
     @classmethod
     def following(cls, network: Cascade | Recogniser) -> Self:
         """A head that does as the network says, with a little smoothing."""
-        unary = {"logit": (0, 0, -2), "bias": (0,)}
+        unary = {"logit": (0, 0, -2.0), "bias": (0.0,)}
         return cls(unary=unary, pairwise={"contrast": (0, 0, 0, 2, 0, 0) * 2}, network=network)
 
     def with_cues(self, *cues: str) -> Self:
@@ -152,9 +152,10 @@ class Model(BaseModel):
                 )
             return replace(hints, implied=range(network.n_labels))
         if not labels.any():
-            if network is None or (hints.box is None and hints.prior is None):
+            is_settled = hints.prior is not None or hints.seeds.all()
+            if network is None or not (is_settled or hints.box is not None):
                 raise InputError(f"nothing marks the object; add a stroke on it (seed {OBJECT})")
-            if hints.box is None:  # an empty prior, with nothing to repair
+            if hints.box is None:  # an empty prior or accepted mask
                 hints = replace(hints, seeds=np.full_like(hints.seeds, BACKGROUND))
             return replace(hints, implied=(0, 1))
         if len(labels) > 1:

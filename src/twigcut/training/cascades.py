@@ -22,9 +22,7 @@ def scene_of(example: Example) -> Scene:
     """At the size that the networks work at."""
     picture, example = Picture(example.image), checked(example)
     scene = Scene(picture.rgb, np.asarray(example.truth), np.asarray(example.seeds))
-    while picture.smaller:
-        picture = picture.smaller
-    return scene.at_size(picture.shape)
+    return scene.at_size(picture.smallest.shape)
 
 
 def teaching(
