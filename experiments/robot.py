@@ -11,7 +11,7 @@ from .stages import kept, side_by_side
 from .tables import DOCS, table
 
 METHODS = {"grabcut": "grabCut", "default": "default", "sam_alone": "SAM 2.1", "sam": "sam"}
-STEPS = {"iseg": 7, "twigs": 1}  # every so many photos
+STEPS = {"iseg": 10, "twigs": 1}  # every so many photos
 TARGET = 0.9
 
 

@@ -1,7 +1,9 @@
 """Pictures to look at."""
 
+from typing import Any
+
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from .arrays import Floats, Ints, Mask
@@ -25,6 +27,14 @@ def overlay(image: ArrayLike, labels: Ints, seeds: Ints | None = None) -> Image.
         canvas[seeds == BACKGROUND] = 40, 110, 255
         canvas[seeds >= OBJECT] = 255, 30, 30
     return Image.fromarray(canvas.astype(np.uint8))
+
+
+def cut_out(image: NDArray[Any], mask: Mask) -> Image.Image:
+    """The image on the mask, and nothing of it elsewhere. Deep images are stretched to 8 bits."""
+    if image.dtype != np.uint8:
+        image = np.rint(np.moveaxis(Picture(image).rgb, 0, -1) * 255).astype(np.uint8)
+    rgba = np.array(Image.fromarray(image).convert("RGBA"))
+    return Image.fromarray(rgba * mask[..., np.newaxis])
 
 
 def blame_map(truth: Mask, blame: Floats) -> Image.Image:

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from ..errors import TwigcutError
-from . import demo, evaluate, score, segment, train
+from . import demo, edit, evaluate, score, segment, train
 from .terminal import say
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo.demo, segment.segment, train.train, evaluate.evaluate, score.score):
+for command in (demo.demo, edit.edit, segment.segment, train.train, evaluate.evaluate, score.score):
     app.command()(command)
 
 

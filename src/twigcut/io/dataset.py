@@ -120,9 +120,11 @@ def read_dataset(path: str | os.PathLike[str], background: MarkName | None = Non
     the strokes are a partial truth and not seeds, and images without any are left out.
     """
     root = Path(path)
-    if not (root / "images").is_dir():
-        raise FileError(f"{root} is no data set; give a folder with images/, masks/ and seeds/")
+    if not any((root / name).is_dir() for name in ("images", folders.EDITS)):
+        raise FileError(f"{root} is no data set; give a folder with images/, and masks/ or seeds/")
     entries = find_entries(root, background=background)
+    if (root / folders.EDITS).is_dir():
+        entries = _edited(entries, root / folders.EDITS)
     masked, marked = (tuple(e for e in entries if e.mask), tuple(e for e in entries if e.seeds))
     if marked and not masked:
         if blank := [entry.image.name for entry in entries if not entry.seeds]:
@@ -137,6 +139,23 @@ def read_dataset(path: str | os.PathLike[str], background: MarkName | None = Non
             return Dataset(entries)
     classes = tuple(objects_of_job([entry.object_marks() for entry in entries]))
     return Dataset(tuple(replace(entry, classes=classes) for entry in entries))
+
+
+def _edited(entries: Sequence[Entry], edits: Path) -> tuple[Entry, ...]:
+    """The images that have a mask; the editor's if it made one. Either all have seeds, or none."""
+
+    def finished(entry: Entry) -> Entry:
+        mask, seeds = (edits / part / f"{entry.name}.png" for part in ("masks", "seeds"))
+        if not mask.exists():
+            return entry
+        return Entry(entry.name, entry.image, mask, seeds if seeds.exists() else None)
+
+    found = tuple(entry for entry in map(finished, entries) if entry.mask)
+    if not found:
+        raise FileError(f"no image in {edits.parent} is done yet; mark some as done in the editor")
+    if all(entry.seeds for entry in found):
+        return found
+    return tuple(replace(entry, seeds=None) for entry in found)
 
 
 def require_files(entries: Sequence[Entry], kind: Literal["mask", "seeds"], folder: object) -> None:

@@ -7,6 +7,8 @@ from pathlib import Path
 from ..errors import FileError
 from .images import SUFFIXES
 
+#: The folder in which the editor keeps its work, beside the images or their folder.
+EDITS = "twigcut-edits"
 _ROLE = re.compile(r"[-_. ](anno|gt|labels?|masks?|seeds|truth)$", re.IGNORECASE)
 
 
@@ -17,9 +19,11 @@ def list_images(folder: Path, skip: Iterable[Path] = ()) -> dict[str, Path]:
     skipped = [place for place in skipped if place.is_relative_to(folder.resolve())]
     for path in sorted(folder.rglob("*")):
         inner = path.relative_to(folder)
-        if path.suffix.lower() not in SUFFIXES or any(part[0] == "." for part in inner.parts):
+        if path.suffix.lower() not in SUFFIXES or any(
+            part[0] == "." or part == EDITS for part in inner.parts
+        ):
             continue
-        if any(map(path.resolve().is_relative_to, skipped)):
+        if skipped and any(map(path.resolve().is_relative_to, skipped)):
             continue
         name = inner.with_suffix("").as_posix()
         if name in found:

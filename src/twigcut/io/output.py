@@ -31,6 +31,12 @@ def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
             draft.unlink(missing_ok=True)
 
 
+def remove(path: Path) -> None:
+    if path.exists():
+        with _writing(path):
+            path.unlink()
+
+
 @contextmanager
 def _writing(target: Path) -> Iterator[None]:
     try:
@@ -42,12 +48,16 @@ def _writing(target: Path) -> Iterator[None]:
 
 def write_picture(path: str | os.PathLike[str], picture: Image.Image, **texts: str) -> None:
     """In the format that the name's ending gives. A PNG also gets the text fields."""
+    write_atomically(path, encoded(picture, picture_format(path), **texts))
+
+
+def encoded(picture: Image.Image, kind: str = "PNG", **texts: str) -> bytes:
     fields = PngImagePlugin.PngInfo()
     for name, text in ({"Software": SOFTWARE} | texts).items():
         fields.add_text(name, text)
     content = io.BytesIO()
-    picture.save(content, picture_format(path), pnginfo=fields)
-    write_atomically(path, content.getvalue())
+    picture.save(content, kind, pnginfo=fields)
+    return content.getvalue()
 
 
 def picture_format(path: str | os.PathLike[str]) -> str:
@@ -111,6 +121,10 @@ def write_mask(
     `n_labels` is that of the whole job, if this image may lack some.
     """
     require_png(path)
+    write_picture(path, mask_picture(labels, n_labels))
+
+
+def mask_picture(labels: ArrayLike, n_labels: int | None = None) -> Image.Image:
     numbers = as_naturals(labels, "the mask")
     top = max(int(numbers.max(initial=0)), (n_labels or 0) - 1)
     if numbers.ndim != 2 or not numbers.size or top > 65535:
@@ -122,7 +136,7 @@ def write_mask(
         picture.putpalette(label_colours(top + 1).tobytes())
     else:
         picture = Image.fromarray(numbers.astype(np.uint16))
-    write_picture(path, picture)
+    return picture
 
 
 def label_colours(n_labels: int) -> Ints:

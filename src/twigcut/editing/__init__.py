@@ -1,0 +1,1 @@
+"""What the editor does, apart from its page and its server."""

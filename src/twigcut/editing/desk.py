@@ -1,0 +1,173 @@
+"""One open image: its record, and the masks that follow from it."""
+
+import threading
+from functools import cached_property
+from typing import Annotated, Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from ..arrays import Ints, Mask
+from ..canvas import Canvas
+from ..connect import without_islands
+from ..errors import InputError, naming
+from ..hints import BACKGROUND, OBJECT, Hints
+from ..io.images import read_image
+from ..model import Model
+from ..model.recogniser import Recogniser
+from ..resample import resized
+from .project import Project
+from .record import MAX_CLASSES, Box, Change, Draft, Piece, Record, Region, State, Stroke, Value
+
+
+class Method(NamedTuple):
+    """How a draft becomes a mask."""
+
+    model: Model
+    #: Whether to drop the pieces that hold no stroke, and were not accepted before.
+    marked_only: bool = False
+
+
+class Command(Value):
+    kind: Literal[
+        "undo", "redo", "class", "accept", "tighten", "clear", "finish", "reopen", "remove", "done"
+    ]
+    #: Of the class, or of the finished object.
+    number: int = Field(default=0, ge=0)
+
+
+Action = Annotated[Stroke | Box | Command, Field(discriminator="kind")]
+
+
+class Desk:
+    """Strokes are saved without waiting for the solver, so each of the two has its own lock."""
+
+    def __init__(self, project: Project, name: str, method: Method) -> None:
+        self._project, self.name, path = project, name, project.entry(name).image
+        with naming(path):
+            self.canvas = Canvas(read_image(path), method.model)
+        self.shape = self.canvas.picture.shape
+        self.record = project.record(name, self.shape)
+        self._saving, self._solving = threading.Lock(), threading.Lock()
+        self._previewing = threading.Lock()
+        self._solved: tuple[Draft, Method, Mask] | None = None
+
+    def reread(self) -> Record:
+        """There may be a proposal by now."""
+        with self._saving:
+            self.record = self._project.record(self.name, self.shape)
+            return self.record
+
+    def apply(
+        self, action: Action, request: str, revision: int, method: Method
+    ) -> tuple[Record, bool]:
+        """Save an action of a page that last saw `revision`. Also says whether that was current.
+
+        A stale page's strokes are kept. Its commands were about what it saw, and are not.
+        """
+        with self._saving:
+            # From the file, in case another server has the folder open too.
+            if self._project.path("records", self.name).exists():
+                self.record = self._project.record(self.name, self.shape)
+            record, is_current = self.record, revision == self.record.revision
+            if request in record.requests:
+                return record, True
+            if not isinstance(action, Command):
+                record = record.with_step(action, request)
+            elif not is_current:
+                return record, False
+            elif action.kind in ("undo", "redo"):
+                record = record.moved(1 if action.kind == "redo" else -1, request)
+            else:
+                record = record.with_step(self._change(action, record.state, method), request)
+            self._project.save(self.name, record)
+            self.record = record
+            return record, is_current
+
+    def mask(self, method: Method, state: State | None = None) -> Mask:
+        """Of the draft; by default of the latest one, once the solver is free."""
+        with self._solving:
+            state = state or self.record.state
+            draft = state.draft
+            if not self._solved or self._solved[:2] != (draft, method):
+                self._solved = draft, method, _solve(self.canvas, draft, method, self.shape)
+            mask = self._solved[2]
+        if state.pieces and mask.any():  # a finished object stays, except under a stroke
+            mask = mask & (
+                (state.labels(self.shape, True) == 0) | (draft.seeds(self.shape) == OBJECT)
+            )
+        return mask
+
+    def preview(self, method: Method) -> Mask:
+        """The mask of a small copy of a large image."""
+        with self._previewing:
+            return _solve(self._small, self.record.state.draft, method, self.shape)
+
+    def labels(self, method: Method, by_class: bool) -> Ints:
+        """The finished objects and the draft."""
+        state = self.record.state
+        labels = state.labels(self.shape, by_class)
+        if not state.done:
+            labels[self.mask(method, state)] = (
+                state.draft.class_number if by_class else state.draft.number
+            )
+        return labels
+
+    @cached_property
+    def _small(self) -> Canvas:
+        return Canvas(np.moveaxis(self.canvas.picture.smallest.rgb, 0, -1), self.canvas.model)
+
+    def _change(self, command: Command, state: State, method: Method) -> Change:
+        draft, numbers = state.draft, [piece.draft.number for piece in state.pieces]
+        if command.kind == "class":
+            if not 1 <= command.number <= MAX_CLASSES:
+                raise InputError(f"there is no class {command.number}; choose 1 to {MAX_CLASSES}")
+            return Change(
+                draft=draft.model_copy(update={"class_number": command.number}), done=state.done
+            )
+        if command.kind == "clear":  # an empty kept mask also stops a model that needs no hints
+            keep = (
+                Region.of(np.zeros((1, 1), bool))
+                if isinstance(method.model.network, Recogniser)
+                else None
+            )
+            return Change(
+                draft=Draft(number=draft.number, class_number=draft.class_number, keep=keep)
+            )
+        if command.kind in ("remove", "reopen") and command.number not in numbers:
+            raise InputError(f"there is no object {command.number}; reload the page")
+        if command.kind == "remove":
+            return Change(draft=draft, removed=(command.number,))
+        mask = np.zeros(self.shape, bool) if state.done else self.mask(method, state)
+        settled = draft.model_copy(update={"box": None, "prior": None, "keep": None})
+        if command.kind in ("accept", "tighten"):
+            role = "keep" if command.kind == "accept" else "prior"
+            return Change(draft=settled.model_copy(update={role: Region.of(mask)}))
+        added = (Piece(draft=settled, mask=Region.of(mask)),) if mask.any() else ()
+        if command.kind == "reopen":
+            piece = state.pieces[numbers.index(command.number)]
+            reopened = piece.draft.model_copy(update={"keep": piece.mask})
+            return Change(draft=reopened, removed=(command.number,), added=added)
+        number = max([*numbers, draft.number * bool(added)]) + 1
+        following = Draft(number=number, class_number=draft.class_number)
+        return Change(draft=following, added=added, done=command.kind == "done")
+
+
+def _solve(canvas: Canvas, draft: Draft, method: Method, drawn: tuple[int, ...]) -> Mask:
+    """`drawn` is the shape of the image that the draft was drawn on."""
+    shape = canvas.picture.shape
+    scale = shape[1] / drawn[1]
+    label = draft.class_number if isinstance(method.model.network, Recogniser) else 1
+    seeds = draft.seeds(shape, scale)
+    seeds[seeds == OBJECT] = label + 1
+    prior, keep = (
+        None if region is None else (resized(region.mask(drawn), shape) > 0.5) * np.uint8(label)
+        for region in (draft.prior, draft.keep)
+    )
+    box = None if draft.box is None else np.multiply(draft.box, scale)
+    canvas.model = method.model
+    hints = Hints.of(shape, seeds, prior, box, keep)
+    labels = canvas.solve(hints).labels
+    if method.marked_only and (seeds > BACKGROUND).any():
+        labels = without_islands(labels, hints.seeds, [label])
+    return np.asarray(labels == label)

@@ -1,0 +1,203 @@
+"""A folder of images, and the files that the editor keeps beside them. It changes no other file."""
+
+import json
+import logging
+import os
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Literal, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, Field, ValidationError
+
+from ..arrays import Ints, Shape
+from ..errors import FileError, InputError
+from ..hints import BACKGROUND, OBJECT
+from ..io import folders, output
+from ..io.dataset import Entry, find_entries
+from ..io.images import SUFFIXES, read_image
+from ..io.masks import read_mask
+from ..io.seeds import write_seeds
+from ..model import BUNDLED
+from ..model.recogniser import MAX_LABELS
+from .record import FORMAT_VERSION, MAX_CLASSES, Draft, Piece, Record, Region, State, Value
+
+Stored = TypeVar("Stored", bound=BaseModel)
+
+
+class Class(Value):
+    name: str = Field(max_length=100)
+    colour: Annotated[str, Field(pattern=r"^#[0-9a-f]{6}$")]
+
+
+class Settings(Value):
+    format: Literal["twigcut-project"] = "twigcut-project"
+    version: Literal[1] = FORMAT_VERSION
+    classes: tuple[Class, ...] = Field(default=(), max_length=MAX_CLASSES)
+    #: For each image with a proposal, the share of that mask which the model doubts.
+    doubts: dict[str, float] = Field(default_factory=dict)
+
+    def classes_up_to(self, n: int) -> tuple[Class, ...]:
+        """At least `n` classes, of which new ones get a name and a colour."""
+        colours = ["#" + colour.tobytes().hex() for colour in output.label_colours(n + 1)]
+        names = ["object", *(f"class {k}" for k in range(2, n + 1))]
+        new = range(len(self.classes), n)
+        return (*self.classes, *(Class(name=names[k], colour=colours[k + 1]) for k in new))
+
+
+class Project:
+    def __init__(self, source: Path, background: str | None = None) -> None:
+        if not os.path.exists(source):  # noqa: PTH110 (never raises)
+            raise FileError(
+                f"cannot read {source}: there is no such file or folder; check the path"
+            )
+        root = source if source.is_dir() else source.parent
+        found = (
+            find_entries(root, None, background)
+            if source.is_dir()
+            else [Entry(source.stem, source)]
+        )
+        self.folder, self._inbox = (
+            root / folders.EDITS,
+            root / "images" if source.is_dir() and (root / "images").is_dir() else root,
+        )
+        inside = root.resolve()
+        links = [
+            e
+            for e in found
+            if source.is_dir()
+            and any(p.is_symlink() and not p.resolve().is_relative_to(inside) for p in e.files)
+        ]
+        if links:
+            names = folders.listing([entry.image.name for entry in links])
+            logging.getLogger("twigcut").warning(
+                f"Left out, as they link out of the folder: {names}"
+            )
+        self.entries = {entry.name: entry for entry in found}
+        for entry in links:
+            del self.entries[entry.name]
+
+    def entry(self, name: str) -> Entry:
+        if name not in self.entries:
+            raise InputError(f"the folder has no image named {name}; reload the page")
+        return self.entries[name]
+
+    def path(self, part: str, name: str) -> Path:
+        return self.folder / part / f"{name}.{'json' if part in ('records', 'models') else 'png'}"
+
+    def names_in(self, part: str) -> set[str]:
+        folder = self.folder / part
+        files = (path for path in folder.rglob("*") if path.suffix in (".png", ".json"))
+        return {path.relative_to(folder).with_suffix("").as_posix() for path in files}
+
+    @property
+    def models(self) -> dict[str, str | Path]:
+        learned = {name: self.path("models", name) for name in sorted(self.names_in("models"))}
+        return {**{name: name for name in BUNDLED}, **learned}
+
+    @property
+    def settings(self) -> Settings:
+        return _read(self.folder / "project.json", Settings) or Settings()
+
+    def save_settings(self, **changes: object) -> None:
+        _write(self.folder / "project.json", self.settings.model_copy(update=changes))
+
+    def record(self, name: str, shape: Shape) -> Record:
+        """What was done to an image; or else a start from its mask or its proposal."""
+        record = _read(self.path("records", name), Record)
+        if record is None:
+            return Record(shape=(shape[0], shape[1]), start=self._start(name, shape))
+        if record.shape != shape:
+            raise FileError(
+                f"{self.entry(name).image} has changed its size since it was edited; put it back, "
+                f"or remove {self.path('records', name)}"
+            )
+        return record
+
+    def save(self, name: str, record: Record) -> None:
+        """In such an order that an image with a mask among the edits is always done."""
+        state = record.state
+        if not state.done:
+            for part in ("masks", "objects", "seeds"):
+                output.remove(self.path(part, name))
+        _write(self.path("records", name), record)
+        if state.done:
+            self._publish(name, state, record.shape)
+
+    def add(self, file_name: str, content: bytes) -> str:
+        """Put an image beside the others, under a name that is free. Gives that name."""
+        given = PurePosixPath(file_name.replace("\\", "/"))
+        if given.suffix.lower() not in SUFFIXES:
+            raise InputError(
+                f"{given.name} is no image that twigcut knows; drop a PNG, JPEG or TIFF"
+            )
+        stem = "".join(c if c.isalnum() or c in " -_()" else "_" for c in given.stem[:100])
+        taken = {path.stem.casefold() for path in self._inbox.iterdir()}
+        name = next(
+            n
+            for k in range(len(taken) + 1)
+            if (n := f"{stem}-{k + 1}" if k else stem).casefold() not in taken
+        )
+        path = self._inbox / f"{name}{given.suffix}"
+        output.write_atomically(path, content)
+        try:
+            read_image(path)
+        except FileError:
+            output.remove(path)
+            raise
+        self.entries = self.entries | {name: Entry(name, path)}
+        return name
+
+    def _start(self, name: str, shape: Shape) -> State:
+        entry, proposal = self.entry(name), self.path("proposals", name)
+        if entry.mask is None and not proposal.exists():
+            return State()
+        labels = np.asarray(entry.read().truth) if entry.mask else read_mask(proposal)
+        numbers = np.unique(labels[labels > 0]).tolist() if labels.shape == shape else []
+        # Many numbers are objects, and few are classes.
+        classes = numbers if max(numbers, default=0) < MAX_LABELS else [1] * len(numbers)
+        regions = [Region.of(labels == number) for number in numbers]
+        pieces = tuple(
+            Piece(draft=Draft(number=k, class_number=class_number), mask=region)
+            for k, (class_number, region) in enumerate(zip(classes, regions, strict=True), 1)
+        )
+        if len(pieces) == 1:
+            return State(draft=Draft(class_number=classes[0], keep=regions[0]))
+        return State(draft=Draft(number=len(pieces) + 1), pieces=pieces)
+
+    def _publish(self, name: str, state: State, shape: Shape) -> None:
+        classes = state.labels(shape, by_class=True)
+        seeds = _class_seeds(state, classes)
+        marked = np.unique(seeds[seeds >= OBJECT]) - 1
+        if len(marked) and np.array_equal(marked, np.unique(classes[classes > 0])):
+            write_seeds(self.path("seeds", name), seeds)
+        else:
+            output.remove(self.path("seeds", name))
+        output.write_mask(self.path("objects", name), state.labels(shape, by_class=False), 256)
+        n_classes = max(len(self.settings.classes), 1)
+        output.write_mask(self.path("masks", name), classes, n_classes + 1)
+
+
+def _class_seeds(state: State, classes: Ints) -> Ints:
+    """All objects' strokes. One's background may be another object, so the mask names them."""
+    marked = np.zeros(classes.shape, bool)
+    for piece in state.pieces:
+        marked |= piece.draft.seeds(classes.shape) >= BACKGROUND
+    return (classes + 1) * marked
+
+
+def _read(path: Path, kind: type[Stored]) -> Stored | None:
+    try:
+        fields = json.loads(path.read_bytes())
+        if isinstance(fields, dict) and fields.get("version") not in (None, FORMAT_VERSION):
+            raise FileError(f"{path} has a newer format; upgrade twigcut to read it")
+        return kind.model_validate(fields)
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise FileError(f"cannot read {path}: {error.strerror}") from None
+    except (ValueError, ValidationError):
+        raise FileError(f"{path} is damaged; restore it, or remove it to start again") from None
+
+
+def _write(path: Path, value: BaseModel) -> None:
+    output.write_atomically(path, value.model_dump_json().encode())

@@ -1,0 +1,1 @@
+"""Pages in the browser, and the server behind them."""

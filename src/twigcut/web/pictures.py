@@ -1,0 +1,61 @@
+"""What the editor's page shows of an image and its masks."""
+
+import io
+
+import numpy as np
+from PIL import Image, ImageColor
+
+from ..arrays import Floats, Mask, Shape
+from ..editing.project import Class
+from ..editing.record import State
+from ..resample import fitted, resized
+
+THUMBNAIL_PIXELS = 112**2
+_SHADES = (1.0, 0.78, 0.6)  # so that neighbours of one class differ
+_LEVELS = 1 << 16
+
+
+def _file(picture: Image.Image, kind: str, **options: object) -> bytes:
+    content = io.BytesIO()
+    picture.save(content, kind, **options)
+    return content.getvalue()
+
+
+def _as_picture(rgb: Floats, table: np.ndarray) -> Image.Image:
+    planes = (table[(plane * np.float32(_LEVELS - 1) + 0.5).astype(np.uint16)] for plane in rgb)
+    return Image.merge("RGB", [Image.fromarray(plane) for plane in planes])
+
+
+def tones(brightness: float = 0, contrast: float = 0, gamma: float = 0) -> np.ndarray:
+    """The grey level for each value. The settings are in doublings, and 0 changes nothing."""
+    light = (np.linspace(0, 1, _LEVELS) * 2**brightness) ** 2**-gamma
+    return np.rint(255 * np.clip(0.5 + (light - 0.5) * 2**contrast, 0, 1)).astype(np.uint8)
+
+
+def display(rgb: Floats, table: np.ndarray) -> bytes:
+    """Uncompressed, which on one computer is by far the quickest."""
+    return _file(_as_picture(rgb, table), "BMP")
+
+
+def thumbnail(rgb: Floats) -> bytes:
+    return _file(
+        _as_picture(resized(rgb, fitted(rgb.shape[1:], THUMBNAIL_PIXELS)), tones()), "JPEG"
+    )
+
+
+def stencil(mask: Mask) -> bytes:
+    """Opaque on the mask, and transparent elsewhere."""
+    return _file(Image.fromarray(mask), "PNG", transparency=0, compress_level=1)
+
+
+def finished(state: State, shape: Shape, classes: tuple[Class, ...]) -> bytes:
+    places = np.zeros(shape, np.uint8)
+    for piece in state.pieces:
+        draft = piece.draft
+        piece.mask.paint(places, len(_SHADES) * draft.class_number + draft.number % len(_SHADES))
+    colours = [(0, 0, 0), *(ImageColor.getrgb(each.colour) for each in classes)]
+    picture = Image.fromarray(places)
+    picture.putpalette(
+        [int(shade * value) for colour in colours for shade in _SHADES for value in colour]
+    )
+    return _file(picture, "PNG", transparency=0, compress_level=1)

@@ -1,0 +1,182 @@
+// Joins the parts of the page.
+
+import { blob, get, post, upload } from "./api.js";
+import { $, chosen, complain, method, say } from "./dom.js";
+import { Folder } from "./folder.js";
+import { Gestures } from "./gestures.js";
+import { bindKeys } from "./keys.js";
+import { Outbox } from "./outbox.js";
+import { showClasses, showObjects, showTraining } from "./panels.js";
+import { Sheet, TONES } from "./sheet.js";
+import { Stage } from "./stage.js";
+
+const KEPT_SETTINGS = ["size", "opacity", "model", ...TONES];
+const POLL_MS = 400;
+
+addEventListener("unhandledrejection", (event) => complain(event.reason));
+const overview = await get("overview");
+let { classes } = overview;
+
+const stage = new Stage($("#stage"), (zoom) => ($("#zoom").textContent = `${Math.round(100 * zoom)}%`));
+const sheet = new Sheet(stage, showState);
+const folder = new Folder(open);
+const brush = () => ({ tool: chosen("tool"), size: Number($("#size").value) });
+const gestures = new Gestures(stage, brush, send, (pixel) => ($("#place").textContent = pixel?.join(", ") ?? ""));
+const outbox = new Outbox(overview.folder, {
+  changed: showUnsaved,
+  failed: complain,
+  saved({ name, action }, state) {
+    folder.mark(name, state.done ? "done" : "started");
+    const fate = action.points || action.kind === "box" ? "Your stroke was added to its work." : "Your last command was not applied.";
+    say(state.was_stale ? `This image was changed in another tab. ${fate}` : "");
+    if (name === sheet.name && sheet.state) sheet.update(state, action.kind === "stroke" && !state.was_stale);
+  },
+});
+
+function send(action) {
+  return sheet.state && outbox.add(sheet.name, method(), action);
+}
+
+async function open(name) {
+  if (name === undefined) return;
+  gestures.cancel();
+  if (outbox.isStuck) return; // its message stays, beside the strokes that wait
+  await outbox.flush();
+  say("");
+  history.replaceState(null, "", `#${encodeURIComponent(name)}`);
+  $("#name").textContent = name;
+  document.title = `${name} – twigcut`;
+  folder.select(name);
+  await sheet.open(name);
+}
+
+function showState() {
+  const { draft, objects, done, ...state } = sheet.state;
+  outbox.saw(sheet.name, state.revision);
+  if (state.classes.length > classes.length) classes = state.classes;
+  showClasses(classes, draft.class_number, { pick: (number) => send({ kind: "class", number }), edit: editClass });
+  showObjects(objects, classes, send);
+  $("#draft-title").textContent = `Object ${draft.number}${state.is_kept ? ", accepted" : ""}`;
+  $("#done").textContent = done ? "✓ Done" : "Mark as done";
+  $('[data-do="undo"]').disabled = !state.can_undo;
+  $('[data-do="redo"]').disabled = !state.can_redo;
+  stage.show({ objects, colour: classes[draft.class_number - 1].colour });
+  showUnsaved();
+}
+
+function showUnsaved() {
+  $("#saving").textContent = outbox.isStuck ? "Not saved yet" : outbox.letters.length ? "Saving…" : "Saved";
+  if (!sheet.state) return;
+  const waiting = outbox.letters.filter(({ name }) => name === sheet.name).map(({ action }) => action);
+  const { draft, revision, objects, is_kept } = sheet.state;
+  const isUntouched = !(revision || waiting.length || objects.length || is_kept);
+  $("#hint").textContent = isUntouched ? "Draw on the object, click it, or drag a box around it. The right button marks background." : "";
+  stage.show({
+    strokes: [...draft.strokes, ...waiting.filter(({ kind }) => kind === "stroke")],
+    box: (waiting.findLast(({ kind }) => kind === "box") ?? { corners: draft.box }).corners,
+  });
+}
+
+function showSettings() {
+  const { tool, size } = brush();
+  $("#size-shown").textContent = `${size} px`;
+  stage.canvas.dataset.tool = tool;
+  stage.show({ look: chosen("look"), opacity: Number($("#opacity").value), brush: ["box", "pan"].includes(tool) ? 0 : size });
+  for (const id of KEPT_SETTINGS) sessionStorage[id] = $(`#${id}`).value;
+}
+
+function showOverview({ images, models }, model) {
+  folder.set(images);
+  $("#model").replaceChildren(...models.map((name) => new Option(name, name, false, name === model)));
+}
+
+async function editClass(place, change) {
+  classes = classes.toSpliced(place, 1, { ...classes[place], ...change });
+  await post("set_classes", {}, { classes });
+  if (sheet.state) showState();
+  sheet.loadFinished();
+}
+
+async function addImages(files) {
+  let name;
+  for (const file of files) ({ name } = await upload("add_image", { name: file.name }, file));
+  showOverview(await get("overview"), $("#model").value);
+  await open(name);
+}
+
+async function followTraining(status) {
+  showTraining(status);
+  if (!status.running) return;
+  while (status.running) {
+    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+    showTraining((status = await get("training")));
+  }
+  showOverview(await get("overview"), $("#model").value);
+  // An image that nobody has touched may have a proposal now.
+  if (sheet.state?.revision === 0 && !outbox.letters.length && !stage.scene.live) await open(folder.order[0].name);
+  else folder.select(sheet.name);
+}
+
+const commands = {
+  ...Object.fromEntries(["undo", "redo", "accept", "tighten", "clear", "finish"].map((kind) => [kind, () => send({ kind })])),
+  async done() {
+    const { name } = sheet;
+    await send({ kind: "done" });
+    if (sheet.name === name && sheet.state?.done) await open(folder.nextToDo());
+  },
+  previous: () => open(folder.neighbour(-1)),
+  next: () => open(folder.neighbour(1)),
+  fit: () => stage.fit(),
+  zoomIn: () => stage.zoomBy(2),
+  zoomOut: () => stage.zoomBy(0.5),
+  help: () => $("#help").showModal(),
+  dismiss: () => say(""),
+  addImages: () => $("#files").click(),
+  async addClass() {
+    const number = classes.length + 1;
+    await send({ kind: "class", number });
+    if (classes.length === number) await editClass(number - 1, {});
+    $("#classes > :last-child [type='text']").select();
+  },
+  resetTones() {
+    for (const tone of TONES) $(`#${tone}`).value = 0;
+    showSettings();
+    sheet.loadImage();
+  },
+  async train() {
+    await outbox.flush();
+    await followTraining(await post("train", { model: $("#model").value }));
+  },
+  async download({ value: what }) {
+    await outbox.flush();
+    const href = URL.createObjectURL(await blob("download", { name: sheet.name, ...method(), what }));
+    Object.assign(document.createElement("a"), { href, download: `${sheet.name}-${what}.png` }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  },
+};
+
+bindKeys(commands, gestures);
+for (const button of document.querySelectorAll("[data-do]")) {
+  button.addEventListener("click", () => commands[button.dataset.do](button));
+}
+addEventListener("input", ({ target }) => {
+  showSettings();
+  if (TONES.includes(target.id)) sheet.loadImage();
+  if (["model", "marked-only"].includes(target.id)) sheet.loadMask();
+});
+$("#files").addEventListener("change", ({ target }) => addImages([...target.files]));
+addEventListener("dragover", (event) => event.preventDefault());
+addEventListener("drop", (event) => {
+  event.preventDefault();
+  if (event.dataTransfer.files.length) addImages([...event.dataTransfer.files]);
+});
+addEventListener("beforeunload", (event) => outbox.letters.length && event.preventDefault());
+
+showOverview(overview, overview.model);
+for (const id of KEPT_SETTINGS) {
+  if (id in sessionStorage && (id !== "model" || overview.models.includes(sessionStorage[id]))) $(`#${id}`).value = sessionStorage[id];
+}
+showSettings();
+const asked = decodeURIComponent(location.hash.slice(1));
+await open(overview.images.some(({ name }) => name === asked) ? asked : (folder.nextToDo() ?? folder.neighbour(1)));
+await followTraining(await get("training"));

@@ -1,0 +1,94 @@
+// The list of images. Only the rows in view exist, so a folder may hold any number.
+
+import { address } from "./api.js";
+import { $, fromTemplate } from "./dom.js";
+
+const BADGES = { new: "", started: "started", done: "✓ done", mask: "has a mask", proposed: "proposed" };
+const ROW = 108; // as in style.css
+const SPARE_ROWS = 3;
+
+export class Folder {
+  #images = [];
+  #rows = new Map();
+  #list = $("#images");
+  #spacers = [document.createElement("li"), document.createElement("li")];
+
+  constructor(open) {
+    this.open = open;
+    this.#list.append(...this.#spacers);
+    for (const spacer of this.#spacers) {
+      spacer.ariaHidden = "true";
+      spacer.style.padding = 0;
+    }
+    this.#list.addEventListener("scroll", () => this.#render());
+    new ResizeObserver(() => this.#render()).observe(this.#list);
+    $("#by-doubt").addEventListener("change", () => this.set(this.#images));
+  }
+
+  set(images) {
+    const doubt = (image) => (image.status === "proposed" ? (image.doubt ?? -1) : -1);
+    this.#images = images;
+    this.order = $("#by-doubt").checked ? images.toSorted((a, b) => doubt(b) - doubt(a)) : images;
+    $("#by-doubt").parentElement.hidden = !images.some((image) => doubt(image) >= 0);
+    for (const row of this.#rows.values()) row.remove();
+    this.#rows.clear();
+    this.#render();
+  }
+
+  select(name) {
+    this.current = name;
+    const [list, top] = [this.#list, ROW * this.#place];
+    this.#render();
+    list.scrollTop = Math.min(Math.max(list.scrollTop, top + ROW - list.clientHeight), top);
+  }
+
+  mark(name, status) {
+    const image = this.#images.find((each) => each.name === name);
+    if (image) image.status = status;
+    this.#render();
+  }
+
+  neighbour(step) {
+    return this.order[this.#place + step]?.name;
+  }
+
+  /** The next image that is not done, going round. */
+  nextToDo() {
+    const [before, after] = [this.order.slice(0, Math.max(this.#place, 0)), this.order.slice(this.#place + 1)];
+    return [...after, ...before].find((image) => image.status !== "done")?.name;
+  }
+
+  get #place() {
+    return this.order.findIndex((image) => image.name === this.current);
+  }
+
+  #render() {
+    const { order = [] } = this;
+    const first = Math.max(Math.floor(this.#list.scrollTop / ROW) - SPARE_ROWS, 0);
+    const stop = Math.min(Math.ceil((this.#list.scrollTop + this.#list.clientHeight) / ROW) + SPARE_ROWS, order.length);
+    for (const [place, row] of this.#rows) {
+      if (place < first || place >= stop) this.#rows.delete(place) && row.remove();
+    }
+    let previous = this.#spacers[0];
+    for (let place = first; place < stop; place++) {
+      if (!this.#rows.has(place)) previous.after(this.#newRow(place));
+      previous = this.#rows.get(place);
+      previous.dataset.status = order[place].status;
+      $(".badge", previous).textContent = BADGES[order[place].status];
+      $("button", previous).ariaCurrent = order[place].name === this.current;
+    }
+    this.#spacers[0].style.height = `${ROW * first}px`;
+    this.#spacers[1].style.height = `${ROW * Math.max(order.length - stop, 0)}px`;
+    $("#count").textContent = `${order.filter((image) => image.status === "done").length} of ${order.length} done`;
+  }
+
+  #newRow(place) {
+    const [{ name }, row] = [this.order[place], fromTemplate("image-item")];
+    Object.assign(row, { ariaPosInSet: place + 1, ariaSetSize: this.order.length });
+    $("img", row).src = address("thumbnail", { name });
+    $(".name", row).textContent = $("button", row).title = name;
+    $("button", row).addEventListener("click", () => this.open(name));
+    this.#rows.set(place, row);
+    return row;
+  }
+}

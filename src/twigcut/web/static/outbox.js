@@ -1,0 +1,72 @@
+// Actions that the server has yet to save. They are sent in order, and outlive the page.
+
+import { post } from "./api.js";
+
+const RETRY_MS = 1500;
+
+export class Outbox {
+  #prefix;
+  #listener;
+  #sending = null;
+  #revisions = new Map();
+
+  /** `listener` has `saved(letter, state)`, `failed(error)` and `changed()`. */
+  constructor(folder, listener) {
+    this.#prefix = `twigcut-outbox-1:${folder}:`;
+    this.#listener = listener;
+    this.letters = Object.keys(localStorage)
+      .filter((key) => key.startsWith(this.#prefix))
+      .map((key) => JSON.parse(localStorage[key]))
+      .sort((a, b) => a.time - b.time);
+    this.isStuck = false;
+  }
+
+  /** Note the revision of an image that the user now sees. */
+  saw(name, revision) {
+    this.#revisions.set(name, revision);
+  }
+
+  add(name, method, action) {
+    const time = Math.max(Date.now(), (this.letters.at(-1)?.time ?? 0) + 1);
+    const letter = { request: crypto.randomUUID(), revision: this.#revisions.get(name), time, name, ...method, action };
+    this.letters.push(letter);
+    try {
+      localStorage[this.#prefix + letter.request] = JSON.stringify(letter);
+    } catch {
+      // With no room there it still waits here, and the page warns before it closes.
+    }
+    this.#listener.changed();
+    return this.flush();
+  }
+
+  /** Resolves when all is saved or refused. */
+  flush() {
+    this.#sending ??= this.#send().finally(() => (this.#sending = null));
+    return this.#sending;
+  }
+
+  async #send() {
+    while (this.letters.length) {
+      const letter = this.letters[0];
+      try {
+        const revision = this.#revisions.get(letter.name) ?? letter.revision;
+        const state = await post("act", { name: letter.name }, { ...letter, revision });
+        this.#drop(letter);
+        this.saw(letter.name, state.revision);
+        this.#listener.saved(letter, state);
+      } catch (error) {
+        if (!error.mayPass) this.#drop(letter);
+        this.isStuck = Boolean(error.mayPass);
+        this.#listener.failed(error);
+      }
+      this.#listener.changed();
+      if (this.isStuck) await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+    }
+  }
+
+  #drop(letter) {
+    this.letters = this.letters.filter((other) => other !== letter);
+    localStorage.removeItem(this.#prefix + letter.request);
+    this.isStuck = false;
+  }
+}

@@ -1,0 +1,76 @@
+// The open image: its state on the server, and the pictures that follow from it.
+
+import { get, oneAtATime, picture } from "./api.js";
+import { $, complain, method } from "./dom.js";
+
+export const TONES = ["brightness", "contrast", "gamma"];
+
+export class Sheet {
+  name = null;
+  state = null;
+  // Each request for a mask gets a higher rank, and only a higher one replaces what is shown.
+  #asked = 0;
+  #shown = 0;
+
+  constructor(stage, onState) {
+    this.stage = stage;
+    this.onState = onState;
+    const fetching = (task) => oneAtATime(async () => this.state && task(this.name), complain);
+    this.loadImage = fetching(async (name) => {
+      const tones = Object.fromEntries(TONES.map((tone) => [tone, $(`#${tone}`).value]));
+      this.#show(name, "image", await picture("image", { name, ...tones }));
+    });
+    this.loadFinished = fetching(async (name) => {
+      this.#show(name, "finished", this.state.objects.length ? await picture("finished", { name }) : null);
+    });
+    [this.loadPreview, this.loadFinal] = [true, false].map((preview) => fetching((name) => this.#loadMask(name, preview)));
+  }
+
+  async open(name) {
+    Object.assign(this, { name, state: null });
+    this.#asked += 2;
+    this.#shown = this.#asked;
+    this.stage.canvas.ariaBusy = true;
+    this.stage.show({ image: null, mask: null, finished: null, strokes: [], objects: [], box: null });
+    const state = await get("state", { name });
+    if (name !== this.name) return;
+    this.stage.fit(state.width, state.height);
+    this.state = state;
+    this.onState();
+    await this.loadImage();
+    if (name === this.name) this.update(this.state);
+  }
+
+  /** Takes what the server says of the image now. Strokes leave the finished objects alone. */
+  update(state, onlyStrokes = false) {
+    this.state = state;
+    this.onState();
+    if (!onlyStrokes) this.loadFinished();
+    this.loadMask();
+  }
+
+  loadMask() {
+    this.#asked += 2;
+    this.stage.canvas.ariaBusy = true;
+    if (this.state?.is_large) this.loadPreview();
+    this.loadFinal();
+  }
+
+  async #loadMask(name, preview) {
+    const [asked, rank] = [this.#asked, this.#asked - preview];
+    try {
+      const mask = this.state.done ? null : await picture("mask", { name, preview, ...method() });
+      if (rank < this.#shown) return mask?.close();
+      this.#shown = rank;
+      this.#show(name, "mask", mask);
+      this.stage.canvas.dispatchEvent(new CustomEvent("mask", { detail: { preview } }));
+    } finally {
+      if (!preview && asked === this.#asked) this.stage.canvas.ariaBusy = false;
+    }
+  }
+
+  #show(name, layer, bitmap) {
+    if (name === this.name) this.stage.show({ [layer]: bitmap });
+    else bitmap?.close();
+  }
+}

@@ -1,0 +1,71 @@
+"""The editor as users start it, in real Chromium."""
+
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+
+CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "chrome"])), None)
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+
+
+@contextmanager
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+
+
+@contextmanager
+def server(*arguments, port=0, **options):
+    """The process, and the address that it prints."""
+    command = [sys.executable, "-m", "twigcut", "edit", *arguments, "--no-browser", "--port", port]
+    with subprocess.Popen(
+        list(map(str, command)), stdout=subprocess.PIPE, text=True, **options
+    ) as process:
+        try:
+            yield process, process.stdout.readline().strip()
+        finally:
+            process.kill()
+
+
+class User:
+    """Works a page in the image's own pixels, which it finds from what the page shows."""
+
+    def __init__(self, page, url):
+        self.page = page
+        page.goto(url)
+        self.settle()
+
+    def settle(self):
+        page = self.page
+        page.get_by_text("Saved", exact=True).wait_for()
+        page.locator('#stage[aria-busy="false"]').wait_for()
+        page.evaluate("new Promise((r) => requestAnimationFrame(() => requestAnimationFrame(r)))")
+
+    def on_screen(self, x, y, size):
+        """Where a pixel of an image of `size` is while that is fitted to the stage."""
+        box = self.page.locator("#stage").bounding_box()
+        zoom = min((box["width"] - 32) / size[0], (box["height"] - 32) / size[1])
+        return tuple(
+            box[corner] + box[side] / 2 + zoom * (place + 0.5 - n / 2)
+            for corner, side, place, n in (("x", "width", x, size[0]), ("y", "height", y, size[1]))
+        )
+
+    def drag(self, points, size, button="left"):
+        mouse, places = self.page.mouse, [self.on_screen(*point, size) for point in points]
+        mouse.move(*places[0])
+        mouse.down(button=button)
+        for place in places[1:]:
+            mouse.move(*place, steps=4)
+        mouse.up(button=button)
+
+    def draw(self, *points, size, button="left"):
+        self.drag(points, size, button)
+        self.settle()
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+            self.settle()
