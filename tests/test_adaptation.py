@@ -44,5 +44,5 @@ def test_masks_alone_get_made_up_strokes(beetles):
     examples = [replace(each, seeds=None) for each in beetles[:2]]
     model = twigcut.train(examples, model="default")
     assert twigcut.evaluate(beetles[5:], model).mean["iou"] > 0.9
-    with pytest.raises(twigcut.InputError, match=r"beetle0: .*too few labels"):
+    with pytest.raises(twigcut.InputError, match="both an object and a background"):
         twigcut.train([replace(examples[0], truth=np.zeros((64, 80)))], model="default")

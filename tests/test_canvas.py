@@ -75,3 +75,15 @@ def test_an_empty_or_full_mask_can_be_kept(beetle, value):
         twigcut.segment(beetle.image, dab(keep.shape, 32, 40, 2 - value), keep=keep).labels[32, 42]
         == 1 - value
     )
+
+
+def test_on_an_accepted_mask_a_box_adds_and_a_new_label_stays_local(beetles):
+    image, truth = (
+        np.hstack([getattr(b, part) for b in beetles[:2]]) for part in ("image", "truth")
+    )
+    canvas, first = twigcut.Canvas(image), truth * (np.arange(160) < 80)
+    canvas.accept(first)
+    assert twigcut.score(truth, canvas.set_box((86, 2, 154, 62)).labels)["iou"] > 0.9
+    canvas.undo()
+    labels = canvas.paint(dab(truth.shape, *np.argwhere(first)[0], 3, radius=0)).labels
+    assert (labels == 1).sum() > 0.7 * first.sum()

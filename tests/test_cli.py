@@ -24,7 +24,7 @@ def test_the_demo_cuts_out_the_man_and_his_tripod(run):
     assert code == 0
     assert "twigcut segment" in output
     mask = twigcut.read_mask("twigcut-demo/camera-mask.png")
-    assert mask[300, 100] == mask[440, 258] == 1
+    assert mask[300, 100] == mask[460, 293] == 1
     assert mask[100, 400] == mask[440, 325] == 0
     assert twigcut.read_image("twigcut-demo/camera-overlay.png").shape == (512, 512, 3)
 

@@ -87,8 +87,14 @@ def test_only_the_printed_address_gets_an_answer(photos):
 
 def test_nothing_outside_the_folder_is_served(photos):
     (photos / "link.png").symlink_to(photos.parent / "masks" / "beetle0.png")
+    (photos / "linked").symlink_to(photos.parent / "masks")
     session = Session(client_of(photos))
-    for name in ("../masks/beetle0", str(photos.parent / "masks" / "beetle0"), "link"):
+    for name in (
+        "linked/beetle0",
+        "../masks/beetle0",
+        str(photos.parent / "masks" / "beetle0"),
+        "link",
+    ):
         assert (
             session.get("image", name=name).status_code
             == session.get("thumbnail", name=name).status_code
@@ -136,6 +142,50 @@ def test_a_full_disk_refuses_the_stroke_and_keeps_the_rest(session, photos, monk
     assert (answer.status_code, "No space left" in answer.json()["message"]) == (503, True)
     assert len(Session(client_of(photos)).get("state").json()["draft"]["strokes"]) == 1
     assert len(session.post(BODY, "second").json()["draft"]["strokes"]) == 2
+
+
+def test_a_done_image_gets_its_mask_when_the_disk_has_room_again(session, photos):
+    session.do(BODY)
+    (photos / "twigcut-edits/objects").write_text("in the way")
+    assert session.post({"kind": "done"}, "same").status_code == 503
+    (photos / "twigcut-edits/objects").unlink()
+    assert session.post({"kind": "done"}, "same").json()["done"]
+    assert len(twigcut.read_dataset(photos)) == 1
+
+
+def test_trouble_with_a_model_refuses_a_command_for_good_and_never_a_stroke(session):
+    def post(action, model):
+        body = {"request": uuid.uuid4().hex, "revision": 1, "model": model, "action": action}
+        return session.client.post("api/act", params={"name": "beetle0"}, json=body).status_code
+
+    assert [
+        post(BODY, "gone"),
+        post({"kind": "finish"}, "gone"),
+        post({"kind": "tighten"}, "paper"),
+    ] == [200, 400, 400]
+
+
+def test_a_colour_opens_as_the_same_class_in_every_mask(dataset, beetles):
+    shutil.rmtree(dataset / "seeds")
+    for number, beetle in enumerate(beetles[:4]):
+        paints = np.uint8([[0, 0, 0], [255, 0, 0] if number % 2 else [0, 255, 0]])
+        Image.fromarray(paints[beetle.truth]).save(dataset / "masks" / f"{beetle.name}.png")
+    assert [each.truth.max() for each in twigcut.read_dataset(dataset)] == [1, 2, 1, 2]
+    Session(client_of(dataset), "beetle1").do("done")
+    assert [each.truth.max() for each in twigcut.read_dataset(dataset)] == [1, 2, 1, 2]
+
+
+def test_scribbles_stay_a_data_set_beside_the_editors_work(dataset):
+    shutil.rmtree(dataset / "masks")
+    (dataset / "masks").mkdir()
+    Image.new("RGB", (80, 64), "white").save(dataset / "seeds" / "beetle3.png")
+    Session(client_of(dataset)).do(BODY, "done")
+    examples = twigcut.read_dataset(dataset, "blue")
+    assert [(each.seeds, each.truth.min()) for each in examples] == [
+        (None, 0),
+        (None, -1),
+        (None, -1),
+    ]
 
 
 def test_objects_keep_their_classes_and_numbers_and_can_be_reopened(tmp_path, beetles):
@@ -194,7 +244,8 @@ def test_the_work_is_a_data_set_and_no_file_of_the_users_changes(run, dataset, b
     assert json.loads(run("evaluate", dataset, "--json")[1])["images"][1]["iou"] > 0.99
     last = Session(client, "beetle3")
     last.do("done")  # with nothing in it
-    assert [each.seeds for each in twigcut.read_dataset(dataset)] == [None] * 3
+    assert [each.seeds is None for each in twigcut.read_dataset(dataset)] == [False, False, True]
+    assert run("evaluate", dataset)[::2] == (0, "Left out, as they have no seeds: beetle3")
     last.do("undo")
     assert len(twigcut.read_dataset(dataset)) == 2
     assert all(path.read_bytes() == content for path, content in before.items())

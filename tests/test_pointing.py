@@ -1,5 +1,7 @@
 """Clicks, boxes, priors and connectivity; and images of other sizes."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from conftest import draw_beetle
@@ -177,6 +179,8 @@ def test_a_folder_of_priors_is_repaired_and_its_files_agree(run, dataset, beetle
     files = [np.asarray(Image.open(f"out/beetle{number}.png")) for number in range(4)]
     assert [each.max() for each in files] == [1, 1, 1, 2]
     assert iou(beetles[1], files[1]) > 0.9
+    Path("rough/beetle0_mask.png").write_text("not a picture")
+    assert "Wrote 3 of 4" in run("segment", "beetles/images", "--prior", "rough", "-o", "out")[2]
 
 
 def test_a_data_set_may_mark_only_its_objects(dataset, beetles):

@@ -80,12 +80,16 @@ def test_made_up_hints_never_contradict_their_made_up_truth(beetle, seed):
         beetle.truth.astype(np.int8),
         beetle.seeds,
     )
-    scene = scenes.made_up([real], rng, invented_share=0.5)
+    scene = scenes.mottled(scenes.made_up([real], rng, invented_share=0.5), rng)
     hand, truth = Hand(scene.truth, rng), scene.truth
     drawn = [
         getattr(hand, style)() for style in ("frame", "scribbles", "daubs", "clicks", "trimap")
     ]
-    for seeds in (*drawn, hand.corrections(hand.blank(), truth == 0, 5)):
+    for seeds in (
+        *drawn,
+        hand.corrections(hand.blank(), truth == 0, 5),
+        hand.touch_ups(hand.blank(), 5),
+    ):
         assert seeds.any()
         assert (truth[seeds > 0] == seeds[seeds > 0] - 1).all()
     assert (truth[hand.box().slices] > 0).sum() == (truth > 0).sum()

@@ -9,6 +9,7 @@ from PIL import Image
 from test_many_labels import two_species
 
 import twigcut
+from twigcut.io.dataset import by_class
 
 
 def without_seeds(examples):
@@ -131,3 +132,15 @@ def test_a_colour_is_one_class_in_every_mask(run, tmp_path, beetles):
     ]
     model, new = twigcut.train(twigcut.read_dataset("set")), two_species(*beetles[6:])
     assert twigcut.score(new.truth, twigcut.segment(new.image, model=model).labels)["iou"] > 0.85
+
+
+def test_unattended_training_takes_classes_from_the_masks_and_not_the_strokes(dataset, beetles):
+    for number, beetle in enumerate(beetles[:4]):
+        twigcut.write_mask(
+            dataset / "masks" / f"{beetle.name}.png", beetle.truth * (1 + number % 2), 3
+        )
+    entries = by_class(twigcut.read_dataset(dataset, "blue").entries)
+    assert [(each.truth.max(), each.seeds) for each in twigcut.Dataset(entries)] == [
+        (1, None),
+        (2, None),
+    ] * 2

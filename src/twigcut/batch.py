@@ -17,7 +17,7 @@ from .io.dataset import Entry, find_entries, require_files
 from .io.images import read_image
 from .io.marks import Mark
 from .io.masks import read_mask, require_dark_background
-from .io.seeds import objects_of_job
+from .io.seeds import Strokes, objects_of_job
 from .model import Model
 from .model.recogniser import Recogniser
 from .parallel import executor
@@ -161,7 +161,7 @@ def run_all(jobs: Sequence[Job], model: Model, workers: int | None) -> Iterator[
 def _labels_of(job: Job) -> Labels:
     try:
         prior = job.read_prior()
-        marks = job.entry.object_marks() if job.entry.seeds else []
+        marks = Strokes.objects(*job.entry.read_strokes()) if job.entry.seeds else []
     except TwigcutError:  # the job itself will report it
         return Labels()
     return Labels(marks, 2 if prior is None else int(prior.max()) + 1)

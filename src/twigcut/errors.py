@@ -20,6 +20,10 @@ class FileError(TwigcutError):
     """A file that cannot be read, understood or written."""
 
 
+class WriteError(FileError):
+    """A file that cannot be written now, as on a full disk."""
+
+
 @contextmanager
 def naming(name: object) -> Iterator[None]:
     """Say which of many inputs an `InputError` is about."""

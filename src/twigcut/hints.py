@@ -11,12 +11,12 @@ from scipy import ndimage
 
 from .arrays import Ints, Mask, Shape, as_floats, as_seeds, require_shape
 from .errors import InputError
-from .examples import as_truth
+from .examples import UNKNOWN, as_truth
 from .jit import frozen
 
 BACKGROUND, OBJECT = 1, 2
 LEAST_REACH, REACH_PER_DEPTH = 10, 3  # pixels
-KEPT_BEYOND = 0.12  # of the image's side: no stroke changes an accepted mask farther away
+KEPT_BEYOND = 0.12  # of the root of the image's area: no stroke changes a kept mask farther away
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,12 +46,19 @@ class Hints:
         marks = marks.astype(np.min_scalar_type(marks.max(initial=0)))
         labels = within = None
         if prior is not None:
-            labels = frozen(_labels_of(prior, "the prior", marks))
+            labels = frozen(_shared_out(_labels_of(prior, "the prior", shape), marks))
         if box is not None:
             within = frozen(_pixels_of(box, shape))
-            marks[~within & (marks == 0)] = BACKGROUND
         if keep is not None:
-            marks = _with_kept(marks, _labels_of(keep, "the mask to keep", marks))
+            kept = _labels_of(keep, "the mask to keep", shape)
+            if np.asarray(keep).dtype == bool:
+                kept = _shared_out(kept, marks)
+            # A box is then around something that is still missing.
+            marks = _with_kept(
+                marks, kept if within is None else np.where(within & (kept == 0), UNKNOWN, kept)
+            )
+        elif within is not None:
+            marks[~within & (marks == 0)] = BACKGROUND
         return cls(frozen(marks), labels, within, implied=() if keep is None else (0,))
 
     @cached_property
@@ -86,7 +93,7 @@ def _with_kept(seeds: Ints, kept: Ints) -> Ints:
     marks = (kept + np.int32(1)).astype(
         np.min_scalar_type(max(int(kept.max()) + 1, int(seeds.max())))
     )
-    fixed, against = marks.copy(), (seeds > 0) & (seeds != marks)
+    fixed, against = marks.copy(), (seeds > 0) & (marks > 0) & (seeds != marks)
     farthest = LEAST_REACH + KEPT_BEYOND * math.sqrt(seeds.size)
     for mark in np.unique(seeds[against]).tolist():
         strokes, _ = ndimage.label(against & (seeds == mark), np.ones((3,) * seeds.ndim))
@@ -100,10 +107,14 @@ def _with_kept(seeds: Ints, kept: Ints) -> Ints:
     return np.where(seeds > 0, seeds, fixed)
 
 
-def _labels_of(mask: ArrayLike, name: str, seeds: Ints) -> Ints:
+def _labels_of(mask: ArrayLike, name: str, shape: Shape) -> Ints:
+    labels = as_truth(mask, name)
+    require_shape(labels, shape, name, "the image")
+    return labels
+
+
+def _shared_out(prior: Ints, seeds: Ints) -> Ints:
     """A mask does not tell objects apart, so each pixel goes to the nearest object marked on it."""
-    prior = as_truth(mask, name)
-    require_shape(prior, seeds.shape, name, "the image")
     marked = (seeds >= OBJECT) & (prior == 1)
     if prior.max() > 1 or not (seeds[marked] > OBJECT).any():
         return prior

@@ -52,6 +52,7 @@ def train(
     from .. import training
     from ..io.dataset import read_dataset
     from ..io.output import require_distinct, require_writable
+    from ..model.recogniser import Recogniser
 
     examples = read_dataset(dataset, background)
     inputs = [path for entry in examples.entries for path in entry.files]
@@ -85,4 +86,5 @@ def train(
         say(f"Interrupted: {output} holds the best model so far. Run this again to go on.")
         raise Exit(INTERRUPTED)
     checkpoint.unlink(missing_ok=True)
-    say(f"Wrote {output}. To use it: twigcut segment IMAGE|FOLDER --model {output} …")
+    needs = "no hints" if isinstance(trained.network, Recogniser) else "strokes"
+    say(f"Wrote {output}, a model that needs {needs}.")

@@ -1,6 +1,7 @@
 """One open image: its record, and the masks that follow from it."""
 
 import threading
+from collections.abc import Callable
 from functools import cached_property
 from typing import Annotated, Literal, NamedTuple
 
@@ -14,6 +15,7 @@ from ..errors import InputError, naming
 from ..hints import BACKGROUND, OBJECT, Hints
 from ..io.images import read_image
 from ..model import Model
+from ..model.cascade import Cascade
 from ..model.recogniser import Recogniser
 from ..resample import resized
 from .project import Project
@@ -48,7 +50,7 @@ class Desk:
             self.canvas = Canvas(read_image(path), method.model)
         self.shape = self.canvas.picture.shape
         self.record = project.record(name, self.shape)
-        self._saving, self._solving = threading.Lock(), threading.Lock()
+        self._saving, self._solving = project.lock_of(name), threading.Lock()
         self._previewing = threading.Lock()
         self._solved: tuple[Draft, Method, Mask] | None = None
 
@@ -56,14 +58,16 @@ class Desk:
         """There may be a proposal by now."""
         with self._saving:
             self.record = self._project.record(self.name, self.shape)
+            self._project.complete(self.name, self.record)
             return self.record
 
     def apply(
-        self, action: Action, request: str, revision: int, method: Method
+        self, action: Action, request: str, revision: int, method: Callable[[], Method]
     ) -> tuple[Record, bool]:
         """Save an action of a page that last saw `revision`. Also says whether that was current.
 
         A stale page's strokes are kept. Its commands were about what it saw, and are not.
+        Only commands ask for the `method`, so no trouble with a model loses a stroke.
         """
         with self._saving:
             # From the file, in case another server has the folder open too.
@@ -71,6 +75,7 @@ class Desk:
                 self.record = self._project.record(self.name, self.shape)
             record, is_current = self.record, revision == self.record.revision
             if request in record.requests:
+                self._project.complete(self.name, record)
                 return record, True
             if not isinstance(action, Command):
                 record = record.with_step(action, request)
@@ -79,7 +84,7 @@ class Desk:
             elif action.kind in ("undo", "redo"):
                 record = record.moved(1 if action.kind == "redo" else -1, request)
             else:
-                record = record.with_step(self._change(action, record.state, method), request)
+                record = record.with_step(self._change(action, record.state, method()), request)
             self._project.save(self.name, record)
             self.record = record
             return record, is_current
@@ -138,6 +143,8 @@ class Desk:
             raise InputError(f"there is no object {command.number}; reload the page")
         if command.kind == "remove":
             return Change(draft=draft, removed=(command.number,))
+        if command.kind == "tighten" and not isinstance(method.model.network, Cascade):
+            raise InputError("this model cannot tighten a mask; choose default or sam")
         mask = np.zeros(self.shape, bool) if state.done else self.mask(method, state)
         settled = draft.model_copy(update={"box": None, "prior": None, "keep": None})
         if command.kind in ("accept", "tighten"):
@@ -167,7 +174,7 @@ def _solve(canvas: Canvas, draft: Draft, method: Method, drawn: tuple[int, ...])
     box = None if draft.box is None else np.multiply(draft.box, scale)
     canvas.model = method.model
     hints = Hints.of(shape, seeds, prior, box, keep)
-    labels = canvas.solve(hints).labels
+    labels = hints.seeds - 1 if hints.seeds.all() else canvas.solve(hints).labels
     if method.marked_only and (seeds > BACKGROUND).any():
         labels = without_islands(labels, hints.seeds, [label])
     return np.asarray(labels == label)

@@ -16,7 +16,9 @@ from ..hints import OBJECT, Hints
 from ..inference import minimize
 from ..io.dataset import Entry
 from ..io.images import read_image
+from ..io.masks import read_mask
 from ..io.output import write_mask
+from ..io.seeds import read_seeds
 from ..model import Model
 from ..model.recogniser import Recogniser
 from ..parallel import executor
@@ -73,8 +75,8 @@ class Learner:
             model.save(self._project.path("models", name))
             self._update(model=name)
             self._propose(model)
-        except (TwigcutError, MemoryError) as error:
-            self._update(error=str(error) or "there is not enough memory")
+        except Exception as error:  # the page is the only place where anyone would see it
+            self._update(error=str(error) if isinstance(error, TwigcutError) else repr(error))
         finally:
             self._update(running=False)
 
@@ -83,9 +85,8 @@ class Learner:
 
     def _example(self, name: str) -> Example:
         mask, seeds = (self._project.path(part, name) for part in ("masks", "seeds"))
-        return Entry(
-            name, self._project.entry(name).image, mask, seeds if seeds.exists() else None
-        ).read()
+        image = read_image(self._project.entry(name).image)
+        return Example(image, read_mask(mask), read_seeds(seeds) if seeds.exists() else None, name)
 
     def _trained(self, examples: Sequence[Example], title: str) -> Model:
         def show(progress: Progress) -> None:

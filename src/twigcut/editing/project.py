@@ -1,8 +1,13 @@
 """A folder of images, and the files that the editor keeps beside them. It changes no other file."""
 
+import functools
+import itertools
 import json
 import logging
 import os
+import threading
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Literal, TypeVar
 
@@ -13,8 +18,9 @@ from ..arrays import Ints, Shape
 from ..errors import FileError, InputError
 from ..hints import BACKGROUND, OBJECT
 from ..io import folders, output
-from ..io.dataset import Entry, find_entries
+from ..io.dataset import Entry, by_class, find_entries
 from ..io.images import SUFFIXES, read_image
+from ..io.marks import Mark
 from ..io.masks import read_mask
 from ..io.seeds import write_seeds
 from ..model import BUNDLED
@@ -60,21 +66,13 @@ class Project:
             root / folders.EDITS,
             root / "images" if source.is_dir() and (root / "images").is_dir() else root,
         )
-        inside = root.resolve()
-        links = [
-            e
-            for e in found
-            if source.is_dir()
-            and any(p.is_symlink() and not p.resolve().is_relative_to(inside) for p in e.files)
-        ]
-        if links:
-            names = folders.listing([entry.image.name for entry in links])
-            logging.getLogger("twigcut").warning(
-                f"Left out, as they link out of the folder: {names}"
-            )
-        self.entries = {entry.name: entry for entry in found}
-        for entry in links:
-            del self.entries[entry.name]
+        self.entries = {
+            entry.name: entry for entry in (_servable(found, root) if source.is_dir() else found)
+        }
+        self._locks: dict[str, threading.Lock] = {}
+
+    def lock_of(self, name: str) -> threading.Lock:
+        return self._locks.setdefault(name, threading.Lock())
 
     def entry(self, name: str) -> Entry:
         if name not in self.entries:
@@ -115,13 +113,15 @@ class Project:
 
     def save(self, name: str, record: Record) -> None:
         """In such an order that an image with a mask among the edits is always done."""
-        state = record.state
-        if not state.done:
-            for part in ("masks", "objects", "seeds"):
-                output.remove(self.path(part, name))
+        for part in ("masks", "objects", "seeds"):
+            output.remove(self.path(part, name))
         _write(self.path("records", name), record)
-        if state.done:
-            self._publish(name, state, record.shape)
+        self.complete(name, record)
+
+    def complete(self, name: str, record: Record) -> None:
+        """Finish a save that a full disk or a kill cut short."""
+        if record.state.done and not self.path("masks", name).exists():
+            self._publish(name, record.state, record.shape)
 
     def add(self, file_name: str, content: bytes) -> str:
         """Put an image beside the others, under a name that is free. Gives that name."""
@@ -147,10 +147,16 @@ class Project:
         self.entries = self.entries | {name: Entry(name, path)}
         return name
 
+    @functools.cached_property
+    def _colours(self) -> tuple[Mark, ...] | None:
+        return by_class([entry for entry in self.entries.values() if entry.mask])[0].classes
+
     def _start(self, name: str, shape: Shape) -> State:
         entry, proposal = self.entry(name), self.path("proposals", name)
         if entry.mask is None and not proposal.exists():
             return State()
+        if entry.mask:  # only colours need all the other masks, to be numbered alike
+            entry = replace(entry, classes=self._colours if entry.class_marks() else ())
         labels = np.asarray(entry.read().truth) if entry.mask else read_mask(proposal)
         numbers = np.unique(labels[labels > 0]).tolist() if labels.shape == shape else []
         # Many numbers are objects, and few are classes.
@@ -170,11 +176,30 @@ class Project:
         marked = np.unique(seeds[seeds >= OBJECT]) - 1
         if len(marked) and np.array_equal(marked, np.unique(classes[classes > 0])):
             write_seeds(self.path("seeds", name), seeds)
-        else:
-            output.remove(self.path("seeds", name))
         output.write_mask(self.path("objects", name), state.labels(shape, by_class=False), 256)
-        n_classes = max(len(self.settings.classes), 1)
+        n_classes = max(len(self.settings.classes), int(classes.max()), 1)
         output.write_mask(self.path("masks", name), classes, n_classes + 1)
+
+
+def _servable(entries: Sequence[Entry], root: Path) -> list[Entry]:
+    """Those that lie in the folder, and have a name that a page can show."""
+    inside, resolved = root.resolve(), functools.cache(Path.resolve)
+
+    def is_servable(entry: Entry) -> bool:
+        places = (resolved(path if path.is_symlink() else path.parent) for path in entry.files)
+        is_text = entry.name.encode(errors="replace").decode() == entry.name
+        return is_text and all(place.is_relative_to(inside) for place in places)
+
+    verdicts = list(map(is_servable, entries))
+    if not all(verdicts):
+        names = folders.listing(
+            [e.image.name for e, ok in zip(entries, verdicts, strict=True) if not ok]
+        )
+        cause = f"link out of {root} or have names that are no Unicode: {names}"
+        if not any(verdicts):
+            raise FileError(f"all images {cause}; open the folder that they lie in")
+        logging.getLogger("twigcut").warning(f"Left out, as they {cause}")
+    return list(itertools.compress(entries, verdicts))
 
 
 def _class_seeds(state: State, classes: Ints) -> Ints:

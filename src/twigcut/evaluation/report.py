@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import logging
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -15,7 +16,9 @@ from ..cues import Picture
 from ..errors import InputError, naming
 from ..examples import Example, checked, require_example
 from ..hints import Hints
+from ..io.folders import listing
 from ..model import Model, load_model
+from ..model.recogniser import Recogniser
 from ..parallel import executor
 from ..pipeline import label
 from .measures import score
@@ -72,14 +75,30 @@ def evaluate(
     """
     if not 0 < target <= 1:
         raise InputError(f"the target is {target}; give a number above 0 and up to 1")
-    model = load_model(model)
-    rows, all_curves, n_seen = [], [], 0
+    loaded = load_model(model)
+    rows, all_curves, n_seen, unmarked = [], [], 0, []
+
+    def usable(example: Example) -> bool:
+        require_example(example)
+        if example.seeds is None and not isinstance(loaded.network, Recogniser):
+            unmarked.append(example.name)
+            return False
+        return True
+
     with executor(workers, cluster) as pool:
-        for name, scores, curves, seen in pool.map(_score_example, examples, model, robot):
+        for name, scores, curves, seen in pool.map(
+            _score_example, filter(usable, examples), loaded, robot
+        ):
             rows.append((name, scores | (effort(curves, target) if curves else {})))
             all_curves += [curves] if curves else []
             n_seen += seen
             progress()
+    if unmarked and not rows:
+        raise InputError("no example has seeds; add some, or use a model that was trained without")
+    if unmarked:
+        logging.getLogger("twigcut").warning(
+            f"Left out, as they have no seeds: {listing(unmarked)}"
+        )
     if not rows:
         raise InputError("there are no examples; pass at least one")
     return Report(tuple(rows), n_seen, tuple(all_curves))
@@ -88,7 +107,6 @@ def evaluate(
 def _score_example(
     example: Example, model: Model, robot: bool
 ) -> tuple[str, dict[str, float], Curves, bool]:
-    require_example(example)
     with naming(example.name):
         picture, example = Picture(example.image), checked(example)
         truth, seeds = np.asarray(example.truth), np.asarray(example.seeds)

@@ -16,7 +16,7 @@ from . import folders
 from .images import read_image
 from .marks import Mark, MarkName, Painting, read_painting
 from .masks import label_table, require_dark_background
-from .seeds import NO_BACKGROUND, TAG, Strokes, objects_of_job, place_among
+from .seeds import NO_BACKGROUND, TAG, Strokes, distinct_marks, place_among
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,9 @@ class Entry:
     mask: Path | None = None
     seeds: Path | None = None
     background: MarkName | None = None
-    #: The objects' marks in all files, where each must mean the same class throughout.
-    classes: tuple[Mark, ...] = ()
+    #: The objects' marks in all files, if each is to mean one class throughout. The strokes then
+    #: only settle the background, or stand in for the mask.
+    classes: tuple[Mark, ...] | None = None
 
     @property
     def files(self) -> list[Path]:
@@ -39,16 +40,26 @@ class Entry:
         image = read_image(self.image)
         if self.mask is None:  # the strokes are all that is known of the truth
             strokes, background = self.read_strokes(image.shape)
-            truth: Ints = strokes.numbers(background, self.classes).astype(np.int32) - 1
-            return Example(image, as_truth(truth[strokes.painting.index]), None, self.name)
+            table = strokes.numbers(background, self.classes or ()).astype(np.int32) - 1
+            return Example(image, as_truth(table[strokes.painting.index]), None, self.name)
+        mask = self._painting(self.mask, image.shape)
         if self.seeds is None:
-            mask = self._painting(self.mask, image.shape)
-            truth = label_table(mask, self.background)
-            for place in np.flatnonzero(truth > 0) if self.classes else ():
-                truth[place] = 1 + place_among(mask.marks[place], self.classes)
-            return Example(image, as_truth(truth[mask.index]), None, self.name)
-        mask, seeds = (self._painting(path, image.shape) for path in (self.mask, self.seeds))
-        return Example(image, *_read_together(mask, Strokes(seeds, self.background)), self.name)
+            return Example(
+                image, self._by_class(mask, label_table(mask, self.background)), None, self.name
+            )
+        strokes = Strokes(self._painting(self.seeds, image.shape), self.background)
+        if self.classes is None:
+            return Example(image, *_read_together(mask, strokes), self.name)
+        labels, under, background = _labels_under(mask, strokes)
+        ground = under.get(background, 0)
+        labels = np.select([labels == ground, labels == 0], [0, ground], labels)
+        return Example(image, self._by_class(mask, labels), None, self.name)
+
+    def _by_class(self, mask: Painting, table: Ints) -> Ints:
+        for place in np.flatnonzero(table > 0).tolist():
+            if self.classes and mask.marks[place].number is None and mask.marks[place].colour:
+                table[place] = 1 + place_among(mask.marks[place], self.classes)
+        return as_truth(table[mask.index])
 
     def read_strokes(self, shape: tuple[int, ...] | None = None) -> tuple[Strokes, int]:
         """The strokes, and which is the background. The mask is read only if it must settle that.
@@ -63,14 +74,16 @@ class Entry:
             return strokes, _labels_under(mask, strokes)[2]
         return strokes, strokes.require_background()
 
-    def object_marks(self) -> list[Mark]:
-        """Those of the strokes, or else the colours of the mask."""
-        if self.seeds is None and self.mask is not None:
-            mask = read_painting(self.mask)
-            marks = zip(mask.marks, label_table(mask, self.background), strict=True)
-            return [mark for mark, label in marks if label > 0 and mark.number is None]
-        strokes, background = self.read_strokes()
-        return strokes.objects(background)
+    def class_marks(self) -> list[Mark]:
+        """The colours of the mask's objects, or with no mask the marks of the strokes'."""
+        if self.mask is None:
+            strokes, background = self.read_strokes()
+            return strokes.objects(background)
+        mask = read_painting(self.mask)
+        marks = zip(
+            mask.marks, label_table(mask, None if self.seeds else self.background), strict=True
+        )
+        return [mark for mark, label in marks if label > 0 and mark.number is None]
 
     def _painting(self, path: Path, shape: tuple[int, ...] | None) -> Painting:
         painting = read_painting(path)
@@ -104,6 +117,11 @@ class Dataset(Sequence[Example]):
     def __add__(self, other: "Dataset") -> "Dataset":
         return Dataset(self.entries + other.entries)
 
+    @property
+    def has_seeds(self) -> bool:
+        """Whether any example has seeds."""
+        return any(entry.seeds and entry.classes is None for entry in self.entries)
+
     def select(self, names: Iterable[str]) -> "Dataset":
         """The examples of these names, in this order."""
         by_name = {entry.name: entry for entry in self.entries}
@@ -123,39 +141,54 @@ def read_dataset(path: str | os.PathLike[str], background: MarkName | None = Non
     if not any((root / name).is_dir() for name in ("images", folders.EDITS)):
         raise FileError(f"{root} is no data set; give a folder with images/, and masks/ or seeds/")
     entries = find_entries(root, background=background)
-    if (root / folders.EDITS).is_dir():
-        entries = _edited(entries, root / folders.EDITS)
-    masked, marked = (tuple(e for e in entries if e.mask), tuple(e for e in entries if e.seeds))
-    if marked and not masked:
-        if blank := [entry.image.name for entry in entries if not entry.seeds]:
-            logging.getLogger("twigcut").warning(
-                f"Left out, as they have no strokes: {folders.listing(blank)}"
-            )
-        entries = marked
-    else:
+    has_masks, has_seeds = (any(getattr(e, part) for e in entries) for part in ("mask", "seeds"))
+    is_scribbled, edits = has_seeds and not has_masks, root / folders.EDITS
+    if is_scribbled:
+        entries = tuple(
+            e
+            if e.seeds and Strokes(read_painting(e.seeds), background).places
+            else replace(e, seeds=None)
+            for e in entries
+        )
+    if is_scribbled or not has_seeds:
+        entries = by_class(entries)
+    if edits.is_dir():
+        entries = tuple(_edited(entry, edits, is_scribbled) for entry in entries)
+    elif not is_scribbled:
         require_files(entries, "mask", root / "masks")
-        if marked:
+        if has_seeds:
             require_files(entries, "seeds", f"the folder of seeds in {root}")
-            return Dataset(entries)
-    classes = tuple(objects_of_job([entry.object_marks() for entry in entries]))
-    return Dataset(tuple(replace(entry, classes=classes) for entry in entries))
-
-
-def _edited(entries: Sequence[Entry], edits: Path) -> tuple[Entry, ...]:
-    """The images that have a mask; the editor's if it made one. Either all have seeds, or none."""
-
-    def finished(entry: Entry) -> Entry:
-        mask, seeds = (edits / part / f"{entry.name}.png" for part in ("masks", "seeds"))
-        if not mask.exists():
-            return entry
-        return Entry(entry.name, entry.image, mask, seeds if seeds.exists() else None)
-
-    found = tuple(entry for entry in map(finished, entries) if entry.mask)
+    found = tuple(entry for entry in entries if entry.mask or (is_scribbled and entry.seeds))
     if not found:
-        raise FileError(f"no image in {edits.parent} is done yet; mark some as done in the editor")
-    if all(entry.seeds for entry in found):
-        return found
-    return tuple(replace(entry, seeds=None) for entry in found)
+        raise FileError(
+            f"no image in {root} has strokes or is done yet; add some, or mark some as done"
+        )
+    if is_scribbled and (blank := [e.image.name for e in entries if not (e.mask or e.seeds)]):
+        logging.getLogger("twigcut").warning(
+            f"Left out, as they have no strokes: {folders.listing(blank)}"
+        )
+    return Dataset(found)
+
+
+def by_class(entries: Sequence[Entry]) -> tuple[Entry, ...]:
+    """Entries that give no seeds, and in whose truths a colour or a number is one class."""
+    known = next((entry.classes for entry in entries if entry.classes), None)
+    classes = known or tuple(
+        distinct_marks([e.class_marks() for e in entries if e.mask or e.seeds])
+    )
+    return tuple(replace(entry, classes=classes) for entry in entries)
+
+
+def _edited(entry: Entry, edits: Path, without_seeds: bool) -> Entry:
+    """With the editor's mask and strokes, if it is done there."""
+    mask, seeds = (edits / part / f"{entry.name}.png" for part in ("masks", "seeds"))
+    if not mask.exists():
+        return entry
+    if without_seeds or not (seeds.exists() or entry.seeds):
+        return Entry(entry.name, entry.image, mask)
+    return (
+        Entry(entry.name, entry.image, mask, seeds) if seeds.exists() else replace(entry, mask=mask)
+    )
 
 
 def require_files(entries: Sequence[Entry], kind: Literal["mask", "seeds"], folder: object) -> None:
@@ -171,7 +204,8 @@ def find_entries(
     """The files of a data set or a folder of images. `seeds` is a folder, or one file for all."""
 
     def part(*names: str) -> Path | None:
-        return next((root / name for name in names if (root / name).is_dir()), None)
+        found = (root / name for name in names if (root / name).is_dir())
+        return next((folder for folder in found if any(folder.iterdir())), None)
 
     seeds, masks = seeds or part("seeds", "images-labels"), part("masks", "images-gt")
     images = folders.list_images(part("images") or root, filter(None, [*skip, seeds, masks]))
@@ -190,13 +224,14 @@ def find_entries(
 
 
 def _labels_under(mask: Painting, strokes: Strokes) -> tuple[Ints, dict[int, int], int]:
-    """The mask's labels; the label under each stroke; and the stroke that is the background."""
+    """The label of each mark of the mask, and under each stroke; and the background's stroke."""
     from scipy.optimize import linear_sum_assignment  # slow to import; one image has no need of it
 
     named = strokes.named if strokes.background is None else None
     if len(strokes.places) < 2 or (named is not None and mask.find(named) is None):
         strokes.require_background()
-    labels = label_table(mask, named)[mask.index]
+    table = label_table(mask, named)
+    labels = table[mask.index]
     painted = (labels != UNKNOWN) & np.isin(strokes.painting.index, strokes.places)
     shares = np.zeros((len(strokes.painting.marks), labels.max(initial=0) + 1))
     np.add.at(shares, (strokes.painting.index[painted], labels[painted]), 1)
@@ -207,18 +242,19 @@ def _labels_under(mask: Painting, strokes: Strokes) -> tuple[Ints, dict[int, int
         if shares[row, label]
     }
     if strokes.background is None and len(strokes.places) == 1:  # clicks on the object alone
-        return labels, under, strokes.require_background()
+        return table, under, strokes.require_background()
     if len(under) < 2:  # an empty mask, which no stroke can turn into an object
-        return labels, {}, strokes.require_background()
+        return table, {}, strokes.require_background()
     if strokes.background is not None or TAG in strokes.painting.info:
-        return labels, under, strokes.require_background()
+        return table, under, strokes.require_background()
     # The stroke on the truth's background; or, if all its labels are classes, on the first.
-    return labels, under, min(under, key=under.__getitem__)
+    return table, under, min(under, key=under.__getitem__)
 
 
 def _read_together(mask: Painting, strokes: Strokes) -> tuple[Ints, Ints]:
     """The truth and the seeds, numbered alike: each stroke names the label that lies under it."""
-    labels, under, background = _labels_under(mask, strokes)
+    of_marks, under, background = _labels_under(mask, strokes)
+    labels = of_marks[mask.index]
     numbers = strokes.numbers(background)
     table = np.full(labels.max(initial=0) + 2, UNKNOWN)  # the last entry serves unknown pixels
     table[list(under.values())] = numbers[list(under)] - 1

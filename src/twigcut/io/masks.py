@@ -114,8 +114,12 @@ def require_dark_background(paths: Sequence[Path], flag: str = "--background") -
     """Stop if these masks seem to draw their objects on white, or on a colour."""
     samples = paths[:: -(-len(paths) // POLARITY_SAMPLES)]
     inverted = 0
-    for painting in map(read_painting, samples):
-        labels = label_table(painting, None)[painting.index]
+    for path in samples:
+        try:
+            painting = read_painting(path)
+            labels = label_table(painting, None)[painting.index]
+        except FileError:  # whatever needs that file will say so
+            continue
         border = np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])
         most = np.bincount(border[border > 0], minlength=2)
         # Where there is no background at all, many colours or numbers are simply classes.

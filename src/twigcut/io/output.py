@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from PIL import Image, PngImagePlugin
 
 from ..arrays import Ints, as_naturals
-from ..errors import FileError, InputError
+from ..errors import FileError, InputError, WriteError
 
 SOFTWARE = "twigcut"
 
@@ -43,7 +43,7 @@ def _writing(target: Path) -> Iterator[None]:
         target.parent.mkdir(parents=True, exist_ok=True)
         yield
     except OSError as error:
-        raise FileError(f"cannot write {target}: {error.strerror}; choose another place") from None
+        raise WriteError(f"cannot write {target}: {error.strerror}; choose another place") from None
 
 
 def write_picture(path: str | os.PathLike[str], picture: Image.Image, **texts: str) -> None:

@@ -52,19 +52,21 @@ def write_seeds(path: str | os.PathLike[str], seeds: ArrayLike) -> None:
 
 
 def objects_of_job(files: Sequence[Sequence[Mark]]) -> list[Mark]:
-    """The object marks of many files, if any has several. Two reds of two files are one."""
+    """The object marks of many files, if any has several."""
+    return distinct_marks(files) if max(map(len, files)) > 1 else []
+
+
+def distinct_marks(files: Sequence[Sequence[Mark]]) -> list[Mark]:
+    """Two reds of two files are one."""
     objects: list[Mark] = []
-    if max(map(len, files)) > 1:
-        for mark in sorted(set().union(*files), key=lambda m: (m.number or 0, m.colour or ())):
-            rivals = [
-                other for other in objects if not any(mark in f and other in f for f in files)
-            ]
-            if (
-                mark.number
-                or not mark.colour
-                or all(o.distance_to(mark.colour) > NEAR / 2 for o in rivals)
-            ):
-                objects.append(mark)
+    for mark in sorted(set().union(*files), key=lambda m: (m.number or 0, m.colour or ())):
+        rivals = [other for other in objects if not any(mark in f and other in f for f in files)]
+        if (
+            mark.number
+            or not mark.colour
+            or all(o.distance_to(mark.colour) > NEAR / 2 for o in rivals)
+        ):
+            objects.append(mark)
     return objects
 
 

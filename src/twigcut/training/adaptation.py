@@ -1,6 +1,6 @@
 """Tune a cascade to the user's kind of image, if that helps on examples that it did not see."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -32,11 +32,14 @@ def adapted(model: Model, cascade: Cascade, stage: Stage) -> tuple[Model, Iterat
     """The model, and the examples for its head."""
     every = stage.n_examples // (MOST_SCENES + 1) + 1
     real = []
-    for number, example in enumerate(stage.checked_examples()):
+    for number, example in enumerate(_with_strokes(stage.checked_examples())):
         with naming(example.name):
-            scene = scene_of(_with_strokes(example))
+            scene = scene_of(example)
             model.accepted(Hints.of(scene.seeds.shape, scene.seeds))
         real += [scene] * (number % every == 0)
+
+    if not real:
+        raise InputError("no example has seeds, or both an object and a background; add one")
 
     def learn() -> Floats:
         with executor(stage.workers) as pool:
@@ -54,18 +57,17 @@ def adapted(model: Model, cascade: Cascade, stage: Stage) -> tuple[Model, Iterat
     except KeyboardInterrupt:
         tuned, stage.interrupted = cascade, True
     stage.notes["networks_tuned"] = tuned != cascade
-    return model.model_copy(update={"network": tuned}), map(_with_strokes, stage.examples())
+    return model.model_copy(update={"network": tuned}), _with_strokes(stage.examples())
 
 
-def _with_strokes(example: Example) -> Example:
-    if example.seeds is not None and np.any(example.seeds):
-        return example
-    truth = as_truth(example.truth)
-    if len(np.unique(truth[truth >= 0])) < 2:
-        raise InputError(
-            "it has no seeds, and its truth has too few labels to make some; leave it out"
-        )
-    return replace(example, seeds=strokes_for(truth, np.random.default_rng(0)))
+def _with_strokes(examples: Iterable[Example]) -> Iterator[Example]:
+    """Strokes are made up where there are none. An empty image has nothing to teach of them."""
+    for example in examples:
+        truth = as_truth(example.truth)
+        if example.seeds is not None and np.any(example.seeds):
+            yield example
+        elif len(np.unique(truth[truth >= 0])) > 1:
+            yield replace(example, seeds=strokes_for(truth, np.random.default_rng(0)))
 
 
 def _losses(model: Model, real: Sequence[Scene], stage: Stage, pool: Executor) -> Floats:

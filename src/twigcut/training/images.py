@@ -10,8 +10,9 @@ import numpy as np
 from .. import losses
 from ..cues import Picture
 from ..errors import InputError, naming
-from ..examples import Example, checked, require_example
+from ..examples import Example, checked
 from ..hints import Hints
+from ..io.dataset import Dataset, by_class
 from ..model import Model, load_model
 from ..model.cascade import Cascade
 from ..model.recogniser import Recogniser
@@ -34,8 +35,8 @@ def train(
 ) -> Model:
     """Learn a model from images and their truths.
 
-    From examples with seeds it learns to segment from strokes; from examples without, to segment
-    with no hints. The result is the same for any number of workers. Ctrl-C ends the training with
+    If any example has seeds it learns to segment from strokes, and else to segment with no
+    hints. The result is the same for any number of workers. Ctrl-C ends the training with
     a warning, and returns the best model so far.
 
     Parameters
@@ -69,8 +70,7 @@ def train(
     loss, start = losses.resolve(loss), None if model is None else load_model(model)
     listed = examples if isinstance(examples, Sequence) else list(examples)
     trainer.require_valid(len(listed), options)
-    require_example(listed[0])
-    if start is None and not unattended and listed[0].seeds is not None:
+    if start is None and not unattended and _has_seeds(listed):
         start = load_model("default")
     needs_strokes = start is not None and not isinstance(start.network, Recogniser)
     if unattended and needs_strokes:
@@ -78,6 +78,8 @@ def train(
     if cooperative and not needs_strokes:
         raise InputError("cooperative caps need seeds; leave them out to train unattended")
 
+    if isinstance(listed, Dataset) and not needs_strokes:
+        listed = Dataset(by_class(listed.entries))
     stage = Stage(listed, loss, options)
     if start is None or not needs_strokes:
         base, cases = recognition.recognising(start, stage)
@@ -104,6 +106,12 @@ def train(
     inherited = start.trained_on if start and start.network else ()
     seen = dict.fromkeys([*inherited, *stage.fingerprints])
     return base.with_weights(fit.weights, training=notes | stage.notes, trained_on=tuple(seen))
+
+
+def _has_seeds(examples: Sequence[Example]) -> bool:
+    if isinstance(examples, Dataset):  # without reading it
+        return examples.has_seeds
+    return any(getattr(example, "seeds", None) is not None for example in examples)
 
 
 def fit_head(

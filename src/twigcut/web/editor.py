@@ -18,7 +18,7 @@ from ..editing.desk import Action, Desk, Method
 from ..editing.learning import Learner, Status
 from ..editing.project import Class, Project
 from ..editing.record import MAX_CLASSES, Record
-from ..errors import FileError, InputError, TwigcutError
+from ..errors import InputError, TwigcutError, WriteError
 from ..io.images import read_image
 from ..io.output import encoded, mask_picture
 from ..model import Model, load_model
@@ -89,7 +89,7 @@ class Editor:
             posted.action,
             posted.request,
             posted.revision,
-            self._method(posted.model, posted.marked_only),
+            functools.partial(self._method, posted.model, posted.marked_only),
         )
         return self._summary(desk, record) | {"was_stale": not was_current}
 
@@ -216,8 +216,8 @@ def app_for(project: Project, model: str = "default") -> FastAPI:
 
     @app.exception_handler(TwigcutError)
     def explain(_: Request, error: TwigcutError) -> JSONResponse:
-        # The page tries again after trouble with a file, such as a full disk.
-        return JSONResponse({"message": str(error)}, 503 if isinstance(error, FileError) else 400)
+        # The page tries again after a failed write.
+        return JSONResponse({"message": str(error)}, 503 if isinstance(error, WriteError) else 400)
 
     mimetypes.add_type("text/javascript", ".js")  # Windows may call it plain text
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))

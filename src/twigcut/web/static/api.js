@@ -1,11 +1,12 @@
 // Talking to the server.
 
+export const UNAVAILABLE = 503; // the same request may work later
 const LOST = "The server does not answer. Your strokes wait in this browser: start twigcut edit again, and open the address that it prints.";
 
 export class Refusal extends Error {
-  constructor(message, mayPass) {
+  constructor(message, status) {
     super(message);
-    this.mayPass = mayPass; // whether the same request could work later
+    this.status = status;
   }
 }
 
@@ -14,9 +15,9 @@ export const address = (route, query = {}) => `api/${route}?${new URLSearchParam
 async function request(route, query, options) {
   const response = await fetch(address(route, query), options).catch(() => null);
   if (response?.ok) return response;
-  if (!response || response.status === 403) throw new Refusal(LOST, true);
+  if (!response || response.status === 403) throw new Refusal(LOST, UNAVAILABLE);
   const { message } = await response.json().catch(() => ({}));
-  throw new Refusal(message ?? `The server failed (${response.status}).`, response.status === 503);
+  throw new Refusal(message ?? `The server failed (${response.status}).`, response.status);
 }
 
 export const get = async (route, query) => (await request(route, query)).json();

@@ -39,9 +39,9 @@ function send(action) {
 
 async function open(name) {
   if (name === undefined) return;
-  gestures.cancel();
   if (outbox.isStuck) return; // its message stays, beside the strokes that wait
-  await outbox.flush();
+  if (sheet.name !== null) await outbox.flush();
+  gestures.cancel();
   say("");
   history.replaceState(null, "", `#${encodeURIComponent(name)}`);
   $("#name").textContent = name;
@@ -179,4 +179,5 @@ for (const id of KEPT_SETTINGS) {
 showSettings();
 const asked = decodeURIComponent(location.hash.slice(1));
 await open(overview.images.some(({ name }) => name === asked) ? asked : (folder.nextToDo() ?? folder.neighbour(1)));
+outbox.flush(); // what an earlier page left unsaved
 await followTraining(await get("training"));

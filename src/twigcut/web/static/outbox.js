@@ -1,6 +1,6 @@
 // Actions that the server has yet to save. They are sent in order, and outlive the page.
 
-import { post } from "./api.js";
+import { post, UNAVAILABLE } from "./api.js";
 
 const RETRY_MS = 1500;
 
@@ -49,14 +49,15 @@ export class Outbox {
     while (this.letters.length) {
       const letter = this.letters[0];
       try {
-        const revision = this.#revisions.get(letter.name) ?? letter.revision;
-        const state = await post("act", { name: letter.name }, { ...letter, revision });
+        const state = await post("act", { name: letter.name }, letter);
         this.#drop(letter);
         this.saw(letter.name, state.revision);
+        for (const next of this.letters) if (next.name === letter.name) next.revision = state.revision;
         this.#listener.saved(letter, state);
       } catch (error) {
-        if (!error.mayPass) this.#drop(letter);
-        this.isStuck = Boolean(error.mayPass);
+        // A stroke outlasts any failure of the server. A command can be given again.
+        this.isStuck = error.status === UNAVAILABLE || (error.status >= 500 && "points" in letter.action);
+        if (!this.isStuck) this.#drop(letter);
         this.#listener.failed(error);
       }
       this.#listener.changed();
