@@ -12,4 +12,6 @@ if __name__ == "__main__":
         "five_examples",
         "front_page",
     ]
-    main(__package__, [*models, "metrics", "hinge", "scribbles", "table2", "slides", "caps"])
+    main(
+        __package__, [*models, "study", "metrics", "hinge", "scribbles", "table2", "slides", "caps"]
+    )

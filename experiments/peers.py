@@ -14,7 +14,7 @@ from twigcut.hints import Hints
 from twigcut.pipeline import label
 from twigcut.resample import resized
 
-SAM_POINTS = 6
+SAM_POINTS = 3
 FOREST_SAMPLES = 4000
 
 

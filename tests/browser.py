@@ -18,16 +18,20 @@ def chromium():
 
 
 @contextmanager
-def server(*arguments, port=0, **options):
-    """The process, and the address that it prints."""
-    command = [sys.executable, "-m", "twigcut", "edit", *arguments, "--no-browser", "--port", port]
-    with subprocess.Popen(
-        list(map(str, command)), stdout=subprocess.PIPE, text=True, **options
-    ) as process:
+def running(*arguments, **options):
+    command = list(map(str, [sys.executable, "-m", "twigcut", *arguments]))
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as process:
         try:
-            yield process, process.stdout.readline().strip()
+            yield process
         finally:
             process.kill()
+
+
+@contextmanager
+def server(*arguments, port=0, **options):
+    """The editor's process, and the address that it prints."""
+    with running("edit", *arguments, "--no-browser", "--port", port, **options) as process:
+        yield process, process.stdout.readline().strip()
 
 
 class User:

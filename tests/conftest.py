@@ -1,5 +1,6 @@
 import os
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ from hypothesis import settings
 from PIL import Image, ImageDraw
 
 import twigcut
+from tests import browser
 from twigcut import cli
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -95,3 +97,21 @@ def run(monkeypatch, capsys, tmp_path):
         return stop.value.code, output, "\n".join(lines)
 
     return run
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    if not (browser.CHROMIUM and find_spec("playwright")):
+        pytest.skip("needs Chromium and playwright")
+    with browser.chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def page(chromium):
+    context = chromium.new_context(viewport={"width": 1200, "height": 860}, has_touch=True)
+    errors = []
+    context.on("weberror", errors.append)
+    yield context.new_page()
+    context.close()
+    assert not errors

@@ -2,43 +2,21 @@
 
 import json
 import socket
-from importlib.util import find_spec
 
-import browser
 import numpy as np
 import pytest
 from PIL import Image
 
 import twigcut
+from tests import browser
 
-pytestmark = pytest.mark.skipif(
-    not (browser.CHROMIUM and find_spec("playwright")), reason="needs Chromium and playwright"
-)
 SIZE = 80, 64
 BODY = (35, 32), (44, 32)
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    with browser.chromium() as launched:
-        yield launched
 
 
 @pytest.fixture
 def photos(dataset):
     return dataset / "images"
-
-
-@pytest.fixture
-def page(chromium):
-    context, errors = (
-        chromium.new_context(viewport={"width": 1200, "height": 860}, has_touch=True),
-        [],
-    )
-    context.on("weberror", errors.append)
-    yield context.new_page()
-    context.close()
-    assert not errors
 
 
 @pytest.fixture

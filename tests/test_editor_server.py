@@ -9,7 +9,6 @@ import time
 import uuid
 from pathlib import Path
 
-import browser
 import httpx2
 import numpy as np
 import pytest
@@ -17,6 +16,7 @@ from PIL import Image
 from starlette.testclient import TestClient
 
 import twigcut
+from tests import browser
 from twigcut.editing.project import Project
 from twigcut.web import editor, server
 
@@ -54,8 +54,10 @@ class Session:
 
 
 def client_of(folder):
-    guard = server.Guard(editor.app_for(Project(folder)), 8734)
-    return TestClient(guard, base_url=guard.url)
+    place = server.Place(server.LOOPBACK, 8734)
+    return TestClient(
+        editor.guarded(Project(folder), "default", place, "token"), base_url=place.link("token")
+    )
 
 
 @pytest.fixture

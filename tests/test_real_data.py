@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import twigcut
-from experiments import metrics, protocol
+from experiments import metrics, protocol, study
 
 
 @pytest.fixture(scope="module")
@@ -45,3 +45,16 @@ def test_seeds_and_truths_are_numbered_alike(data, name):
         marked = (example.seeds > 0) & (example.truth >= 0)
         assert (example.truth[marked] == example.seeds[marked] - 1).mean() > 0.97
         assert example.truth.max() == example.seeds.max() - 1
+
+
+def test_table_3_and_its_intervals_to_the_printed_digit(data, tmp_path):
+    report = study.papers_report(data, tmp_path / "study")
+    summary = report.summary
+    assert (100 * summary.best_vote).round().tolist() == [20, 17, 12, 64]
+    assert summary.mean_rank.round(2).tolist() == [2.62, 2.66, 2.76, 1.96]
+    intervals = np.round([summary.interval(k, 3) for k in range(3)], 2).tolist()
+    assert intervals == [[0.39, 0.92], [0.43, 0.96], [0.53, 1.06]]
+    losses = report.agreement.losses
+    assert [
+        round(report.agreement.correlation(losses[name]), 2) for name in ("hamming", "jaccard")
+    ] == [0.35, 0.36]

@@ -1,4 +1,5 @@
 from . import losses as losses
+from . import study as study
 from .canvas import Canvas as Canvas
 from .cues.groups import edge_groups as edge_groups
 from .cuts import Labeling as Labeling

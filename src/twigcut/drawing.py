@@ -30,11 +30,15 @@ def overlay(image: ArrayLike, labels: Ints, seeds: Ints | None = None) -> Image.
 
 
 def cut_out(image: NDArray[Any], mask: Mask) -> Image.Image:
-    """The image on the mask, and nothing of it elsewhere. Deep images are stretched to 8 bits."""
+    """The image on the mask, and nothing of it elsewhere."""
+    return Image.fromarray(np.array(shown(image).convert("RGBA")) * mask[..., np.newaxis])
+
+
+def shown(image: NDArray[Any]) -> Image.Image:
+    """As it is if it has 8 bits, and else stretched to those."""
     if image.dtype != np.uint8:
         image = np.rint(np.moveaxis(Picture(image).rgb, 0, -1) * 255).astype(np.uint8)
-    rgba = np.array(Image.fromarray(image).convert("RGBA"))
-    return Image.fromarray(rgba * mask[..., np.newaxis])
+    return Image.fromarray(image)
 
 
 def blame_map(truth: Mask, blame: Floats) -> Image.Image:

@@ -8,6 +8,8 @@ from typer import Argument, Option
 from . import options
 from .terminal import say
 
+# Unsent strokes wait in the browser under the page's origin, so the port is the same each time.
+PORT = 8734
 SAMPLE = Path("twigcut-demo", "editor", "camera.png")
 
 
@@ -23,7 +25,7 @@ def edit(
     background: options.Background = None,
     port: Annotated[
         int | None,
-        Option(min=0, max=65535, metavar="N", help="[default: 8734, or any that is free]"),
+        Option(min=0, max=65535, metavar="N", help=f"[default: {PORT}, or any that is free]"),
     ] = None,
     browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
 ) -> None:
@@ -31,6 +33,9 @@ def edit(
 
     The work is saved as you draw, in a folder twigcut-edits beside the images.
     """
+    import secrets
+    import webbrowser
+
     from PIL import Image
 
     from .. import sample
@@ -41,6 +46,14 @@ def edit(
     if source is None and not SAMPLE.exists():
         write_picture(SAMPLE, Image.fromarray(sample.image()))
     project = Project(source or SAMPLE.parent, background)
-    app = editor.app_for(project, model)
-    say(f"The work is saved in {project.folder}. Press Ctrl-C to stop.")
-    server.serve(app, port, browser)
+    token = secrets.token_urlsafe(18)
+    with server.listening(server.LOOPBACK, PORT if port is None else port, or_any=port is None) as (
+        listener,
+        place,
+    ):
+        guard = editor.guarded(project, model, place, token)
+        say(f"The work is saved in {project.folder}. Press Ctrl-C to stop.")
+        print(place.link(token), flush=True)
+        if browser:
+            webbrowser.open(place.link(token))
+        server.serve(guard, listener)

@@ -31,10 +31,11 @@ def evaluate(
     cluster: options.Cluster = None,
 ) -> None:
     """Segment a data set and score the results against its masks."""
-    from ..evaluation.plot import new_figure, plot_curves
+    from ..evaluation.plot import plot_curves
     from ..evaluation.report import evaluate
     from ..io import output
     from ..io.dataset import read_dataset
+    from ..io.figures import new_figure
 
     examples = read_dataset(dataset, background)
     if plot:  # fail now, and not after the work

@@ -14,12 +14,13 @@ from ..connect import without_islands
 from ..errors import InputError, naming
 from ..hints import BACKGROUND, OBJECT, Hints
 from ..io.images import read_image
+from ..io.stored import Stored
 from ..model import Model
 from ..model.cascade import Cascade
 from ..model.recogniser import Recogniser
 from ..resample import resized
 from .project import Project
-from .record import MAX_CLASSES, Box, Change, Draft, Piece, Record, Region, State, Stroke, Value
+from .record import MAX_CLASSES, Box, Change, Draft, Piece, Record, Region, State, Stroke
 
 
 class Method(NamedTuple):
@@ -30,7 +31,7 @@ class Method(NamedTuple):
     marked_only: bool = False
 
 
-class Command(Value):
+class Command(Stored):
     kind: Literal[
         "undo", "redo", "class", "accept", "tighten", "clear", "finish", "reopen", "remove", "done"
     ]

@@ -19,20 +19,20 @@ from ..io.images import read_image
 from ..io.masks import read_mask
 from ..io.output import write_mask
 from ..io.seeds import read_seeds
+from ..io.stored import Stored
 from ..model import Model
 from ..model.recogniser import Recogniser
 from ..parallel import executor
 from ..pipeline import segment
 from ..training import Progress, train
 from .project import Project
-from .record import Value
 
 HELD_OUT = 4  # one in so many
 UNSURE = 3  # a margin in the unary, of which a clear pixel has ten or more
 SAVE_EVERY = 25  # proposals
 
 
-class Status(Value):
+class Status(Stored):
     running: bool = False
     stage: str = ""
     done: float = 0

@@ -2,17 +2,16 @@
 
 import functools
 import itertools
-import json
 import logging
 import os
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import Field
 
 from ..arrays import Ints, Shape
 from ..errors import FileError, InputError
@@ -23,19 +22,18 @@ from ..io.images import SUFFIXES, read_image
 from ..io.marks import Mark
 from ..io.masks import read_mask
 from ..io.seeds import write_seeds
+from ..io.stored import Stored, read_stored, write_stored
 from ..model import BUNDLED
 from ..model.recogniser import MAX_LABELS
-from .record import FORMAT_VERSION, MAX_CLASSES, Draft, Piece, Record, Region, State, Value
-
-Stored = TypeVar("Stored", bound=BaseModel)
+from .record import FORMAT_VERSION, MAX_CLASSES, Draft, Piece, Record, Region, State
 
 
-class Class(Value):
+class Class(Stored):
     name: str = Field(max_length=100)
     colour: Annotated[str, Field(pattern=r"^#[0-9a-f]{6}$")]
 
 
-class Settings(Value):
+class Settings(Stored):
     format: Literal["twigcut-project"] = "twigcut-project"
     version: Literal[1] = FORMAT_VERSION
     classes: tuple[Class, ...] = Field(default=(), max_length=MAX_CLASSES)
@@ -94,14 +92,14 @@ class Project:
 
     @property
     def settings(self) -> Settings:
-        return _read(self.folder / "project.json", Settings) or Settings()
+        return read_stored(self.folder / "project.json", Settings) or Settings()
 
     def save_settings(self, **changes: object) -> None:
-        _write(self.folder / "project.json", self.settings.model_copy(update=changes))
+        write_stored(self.folder / "project.json", self.settings.model_copy(update=changes))
 
     def record(self, name: str, shape: Shape) -> Record:
         """What was done to an image; or else a start from its mask or its proposal."""
-        record = _read(self.path("records", name), Record)
+        record = read_stored(self.path("records", name), Record)
         if record is None:
             return Record(shape=(shape[0], shape[1]), start=self._start(name, shape))
         if record.shape != shape:
@@ -115,7 +113,7 @@ class Project:
         """In such an order that an image with a mask among the edits is always done."""
         for part in ("masks", "objects", "seeds"):
             output.remove(self.path(part, name))
-        _write(self.path("records", name), record)
+        write_stored(self.path("records", name), record)
         self.complete(name, record)
 
     def complete(self, name: str, record: Record) -> None:
@@ -208,21 +206,3 @@ def _class_seeds(state: State, classes: Ints) -> Ints:
     for piece in state.pieces:
         marked |= piece.draft.seeds(classes.shape) >= BACKGROUND
     return (classes + 1) * marked
-
-
-def _read(path: Path, kind: type[Stored]) -> Stored | None:
-    try:
-        fields = json.loads(path.read_bytes())
-        if isinstance(fields, dict) and fields.get("version") not in (None, FORMAT_VERSION):
-            raise FileError(f"{path} has a newer format; upgrade twigcut to read it")
-        return kind.model_validate(fields)
-    except FileNotFoundError:
-        return None
-    except OSError as error:
-        raise FileError(f"cannot read {path}: {error.strerror}") from None
-    except (ValueError, ValidationError):
-        raise FileError(f"{path} is damaged; restore it, or remove it to start again") from None
-
-
-def _write(path: Path, value: BaseModel) -> None:
-    output.write_atomically(path, value.model_dump_json().encode())

@@ -6,10 +6,11 @@ from typing import Annotated, Final, Literal, Self
 
 import numpy as np
 from PIL import Image, ImageDraw
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from ..arrays import Ints, Mask, Shape
 from ..hints import BACKGROUND, OBJECT
+from ..io.stored import Stored
 from ..outline import bounds
 
 FORMAT_VERSION: Final = 1
@@ -20,11 +21,7 @@ Coordinate = Annotated[int, Field(ge=-100_000, le=1_000_000)]
 ClassNumber = Annotated[int, Field(ge=1, le=MAX_CLASSES)]
 
 
-class Value(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-
-class Region(Value):
+class Region(Stored):
     """A mask, as the bits of the box around it."""
 
     top: int
@@ -53,7 +50,7 @@ class Region(Value):
         return mask
 
 
-class Stroke(Value):
+class Stroke(Stored):
     kind: Literal["stroke"] = "stroke"
     tool: Literal["object", "background", "eraser"]
     #: The brush's diameter, in pixels of the image.
@@ -62,12 +59,12 @@ class Stroke(Value):
     points: tuple[tuple[Coordinate, Coordinate], ...] = Field(min_length=1, max_length=100_000)
 
 
-class Box(Value):
+class Box(Stored):
     kind: Literal["box"] = "box"
     corners: tuple[Coordinate, Coordinate, Coordinate, Coordinate] | None
 
 
-class Draft(Value):
+class Draft(Stored):
     """The object that is being worked on."""
 
     number: int = 1
@@ -94,14 +91,14 @@ class Draft(Value):
         return np.array(layer)
 
 
-class Piece(Value):
+class Piece(Stored):
     """A finished object. Its draft has the strokes, and keeps its mask."""
 
     draft: Draft
     mask: Region
 
 
-class Change(Value):
+class Change(Stored):
     """Any step but a stroke or a box."""
 
     kind: Literal["change"] = "change"
@@ -115,7 +112,7 @@ class Change(Value):
 Step = Annotated[Stroke | Box | Change, Field(discriminator="kind")]
 
 
-class State(Value):
+class State(Stored):
     draft: Draft = Draft()
     pieces: tuple[Piece, ...] = ()
     done: bool = False
@@ -141,7 +138,7 @@ class State(Value):
         return labels
 
 
-class Record(Value):
+class Record(Stored):
     format: Literal["twigcut-edits"] = "twigcut-edits"
     version: Literal[1] = FORMAT_VERSION
     shape: tuple[int, int]

@@ -3,24 +3,15 @@
 import io
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from ..errors import missing_extra
+from ..io.figures import new_figure, png_of
 from ..io.output import write_picture
 from .robot import MEASURES, STROKES, Curves
 
 _TITLES = {"iou": "mean IoU", "cldice": "mean clDice"}
-
-
-def new_figure() -> Any:
-    try:
-        from matplotlib.figure import Figure
-    except ImportError:
-        raise missing_extra("a plot", "plots") from None
-    return Figure((9, 3.6), dpi=110, layout="constrained")
 
 
 def plot_curves(
@@ -38,6 +29,4 @@ def plot_curves(
         axes.grid(alpha=0.25)
     for text in axes.legend(lines, methods, loc="lower right").get_texts():
         text.set_parse_math(False)
-    file = io.BytesIO()
-    figure.savefig(file, format="png")
-    write_picture(path, Image.open(file).convert("RGB"))
+    write_picture(path, Image.open(io.BytesIO(png_of(figure))).convert("RGB"))

@@ -1,7 +1,5 @@
 """The scores of many images."""
 
-import csv
-import io
 import json
 import logging
 import os
@@ -17,6 +15,7 @@ from ..errors import InputError, naming
 from ..examples import Example, checked, require_example
 from ..hints import Hints
 from ..io.folders import listing
+from ..io.sheets import as_csv
 from ..model import Model, load_model
 from ..model.recogniser import Recogniser
 from ..parallel import executor
@@ -45,17 +44,8 @@ class Report:
         return json.dumps({"mean": self.mean, "images": images}, indent=1)
 
     def to_csv(self) -> str:
-        text = io.StringIO()
-        writer = csv.writer(text, lineterminator="\n")
-        writer.writerow(["name", *self.mean])
-        writer.writerows([_as_text(name), *scores.values()] for name, scores in self.rows)
-        return text.getvalue()
-
-
-def _as_text(cell: str) -> str:
-    """Keep a spreadsheet from taking a name for a formula."""
-    cell = cell.encode(errors="backslashreplace").decode()  # a file name need not be Unicode
-    return f"'{cell}" if cell.lstrip(" ").startswith(tuple("=+-@\t\r\n")) else cell
+        rows = ([name, *scores.values()] for name, scores in self.rows)
+        return as_csv([["name", *self.mean], *rows])
 
 
 def evaluate(

@@ -110,7 +110,7 @@ def _is_bright(mark: Mark) -> bool:
     return mark.colour is not None and len(set(mark.colour)) == 1 and mark.colour[0] >= 100
 
 
-def require_dark_background(paths: Sequence[Path], flag: str = "--background") -> None:
+def require_dark_background(paths: Sequence[Path], flag: str | None = "--background") -> None:
     """Stop if these masks seem to draw their objects on white, or on a colour."""
     samples = paths[:: -(-len(paths) // POLARITY_SAMPLES)]
     inverted = 0
@@ -129,7 +129,12 @@ def require_dark_background(paths: Sequence[Path], flag: str = "--background") -
         )
         inverted += bool(most.max() > len(border) / 2 and (painted or (labels == 0).any()))
     if inverted > len(samples) / 2:
+        fix = (
+            f"name the background with {flag} white, or {flag} black"
+            if flag
+            else "save them as white on black"
+        )
         raise InputError(
             f"the object would hold most of the border in {'masks such as ' * (len(paths) > 1)}"
-            f"{paths[0]}; name the background with {flag} white, or {flag} black"
+            f"{paths[0]}; {fix}"
         )

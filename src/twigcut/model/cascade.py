@@ -20,6 +20,7 @@ ZOOM_MARGIN = 0.25  # around the object, as a share of its size
 LEAST_ZOOM = 1.5  # the gain in cells on the object that is worth a second look
 CONVICTION = 8  # a smaller level has settled the regions; a larger one is to move only their edges
 SURE = 5.0  # log odds beyond which the refiner changes nothing, so that it need not look
+PRIOR_WEIGHT = 0.8  # log odds; where the image leaves doubt, a prior stays as it is
 CLOSER_SHARE = 0.6  # of the second look, in the mean of both
 
 
@@ -65,6 +66,8 @@ class Refiner(Network):
             logit[piece] = logits[..., 0]
             if hidden is not None:
                 hidden[piece] = np.minimum(layer / HIDDEN_STEP + 0.5, 255)
+        if evidence.prior is not None:
+            logit += PRIOR_WEIGHT * (2 * evidence.prior - 1)
         return Reading(logit, hidden)
 
 

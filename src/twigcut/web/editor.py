@@ -1,15 +1,13 @@
 """The editor's routes."""
 
 import functools
-import mimetypes
+import secrets
 import threading
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from fastapi import FastAPI, Query, Request, Response
+from fastapi import Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import JSONResponse
-from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, Field
 
 from .. import drawing
@@ -18,11 +16,11 @@ from ..editing.desk import Action, Desk, Method
 from ..editing.learning import Learner, Status
 from ..editing.project import Class, Project
 from ..editing.record import MAX_CLASSES, Record
-from ..errors import InputError, TwigcutError, WriteError
+from ..errors import InputError
 from ..io.images import read_image
 from ..io.output import encoded, mask_picture
 from ..model import Model, load_model
-from . import pictures
+from . import pictures, server
 
 MAX_UPLOAD = 1 << 30
 Setting = Annotated[float, Query(ge=-10, le=10)]
@@ -198,9 +196,9 @@ class Editor:
         }
 
 
-def app_for(project: Project, model: str = "default") -> FastAPI:
-    editor, app = Editor(project, model), FastAPI(openapi_url=None)
-    for read in (
+def guarded(project: Project, model: str, place: server.Place, token: str) -> server.Guard:
+    editor = Editor(project, model)
+    reads = [
         editor.overview,
         editor.state,
         editor.mask,
@@ -209,16 +207,9 @@ def app_for(project: Project, model: str = "default") -> FastAPI:
         editor.thumbnail,
         editor.download,
         editor.training,
-    ):
-        app.get(f"/api/{read.__name__}")(read)
-    for write in (editor.act, editor.set_classes, editor.add_image, editor.train):
-        app.post(f"/api/{write.__name__}")(write)
-
-    @app.exception_handler(TwigcutError)
-    def explain(_: Request, error: TwigcutError) -> JSONResponse:
-        # The page tries again after a failed write.
-        return JSONResponse({"message": str(error)}, 503 if isinstance(error, WriteError) else 400)
-
-    mimetypes.add_type("text/javascript", ".js")  # Windows may call it plain text
-    app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
-    return app
+    ]
+    writes = [editor.act, editor.set_classes, editor.add_image, editor.train]
+    app = server.application("editor.html", reads, writes)
+    return server.Guard(
+        app, place, lambda given: secrets.compare_digest(given.encode(), token.encode()) or None
+    )

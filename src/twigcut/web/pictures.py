@@ -1,4 +1,4 @@
-"""What the editor's page shows of an image and its masks."""
+"""What a page shows of an image and its masks."""
 
 import io
 
@@ -15,7 +15,7 @@ _SHADES = (1.0, 0.78, 0.6)  # so that neighbours of one class differ
 _LEVELS = 1 << 16
 
 
-def _file(picture: Image.Image, kind: str, **options: object) -> bytes:
+def as_file(picture: Image.Image, kind: str, **options: object) -> bytes:
     content = io.BytesIO()
     picture.save(content, kind, **options)
     return content.getvalue()
@@ -34,18 +34,18 @@ def tones(brightness: float = 0, contrast: float = 0, gamma: float = 0) -> np.nd
 
 def display(rgb: Floats, table: np.ndarray) -> bytes:
     """Uncompressed, which on one computer is by far the quickest."""
-    return _file(_as_picture(rgb, table), "BMP")
+    return as_file(_as_picture(rgb, table), "BMP")
 
 
 def thumbnail(rgb: Floats) -> bytes:
-    return _file(
+    return as_file(
         _as_picture(resized(rgb, fitted(rgb.shape[1:], THUMBNAIL_PIXELS)), tones()), "JPEG"
     )
 
 
 def stencil(mask: Mask) -> bytes:
     """Opaque on the mask, and transparent elsewhere."""
-    return _file(Image.fromarray(mask), "PNG", transparency=0, compress_level=1)
+    return as_file(Image.fromarray(mask), "PNG", transparency=0, compress_level=1)
 
 
 def finished(state: State, shape: Shape, classes: tuple[Class, ...]) -> bytes:
@@ -58,4 +58,4 @@ def finished(state: State, shape: Shape, classes: tuple[Class, ...]) -> bytes:
     picture.putpalette(
         [int(shade * value) for colour in colours for shade in _SHADES for value in colour]
     )
-    return _file(picture, "PNG", transparency=0, compress_level=1)
+    return as_file(picture, "PNG", transparency=0, compress_level=1)

@@ -1,20 +1,23 @@
-"""Serve an application to this computer's user alone."""
+"""Serve an application to those who have a link to it."""
 
-import secrets
+import mimetypes
 import socket
-import webbrowser
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import uvicorn
+from fastapi import FastAPI, Request
+from fastapi.responses import FileResponse, JSONResponse, PlainTextResponse
+from fastapi.staticfiles import StaticFiles
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ..errors import InputError
+from ..errors import InputError, TwigcutError, WriteError
 
-LOOPBACK = "127.0.0.1"
-# Unsent strokes wait in the browser under the page's origin, so the port is the same each time.
-PORT = 8734
+LOOPBACK, EVERYWHERE = "127.0.0.1", "0.0.0.0"
+STATIC = Path(__file__).with_name("static")
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob:; frame-ancestors 'none'",
     "Referrer-Policy": "same-origin",
@@ -23,23 +26,57 @@ HEADERS = {
 }
 
 
-class Guard:
-    """Every path starts with the token, and no other site's page gets an answer."""
+def application(page: str, reads: Iterable[Any], writes: Iterable[Any]) -> FastAPI:
+    """A page from `STATIC`, and a route under api/ for each function, by its name."""
+    app = FastAPI(openapi_url=None)
+    for add, functions in ((app.get, reads), (app.post, writes)):
+        for function in functions:
+            add(f"/api/{function.__name__}")(function)
+    app.get("/")(lambda: FileResponse(STATIC / page))
 
-    def __init__(self, app: ASGIApp, port: int) -> None:
-        self._app, self.token = app, secrets.token_urlsafe(18)
-        self._hosts = {f"{host}:{port}" for host in (LOOPBACK, "localhost")}
-        self.url = f"http://{LOOPBACK}:{port}/{self.token}/"
+    @app.exception_handler(TwigcutError)
+    def explain(_: Request, error: TwigcutError) -> JSONResponse:
+        # A page may try again after a failed write.
+        return JSONResponse({"message": str(error)}, 503 if isinstance(error, WriteError) else 400)
+
+    mimetypes.add_type("text/javascript", ".js")  # Windows may call it plain text
+    app.mount("/", StaticFiles(directory=STATIC))
+    return app
+
+
+class Place(NamedTuple):
+    """Where a server listens."""
+
+    host: str
+    port: int
+
+    def link(self, token: str) -> str:
+        name = socket.gethostname() if self.host == EVERYWHERE else self.host
+        return f"http://{name}:{self.port}/{token}/"
+
+    def is_called(self, name: str | None) -> bool:
+        names = (self.host.lower(), "localhost") if self.host == LOOPBACK else (self.host.lower(),)
+        return self.host == EVERYWHERE or name in {
+            f"{each}:{self.port}".removesuffix(":80") for each in names
+        }
+
+
+class Guard:
+    """Every path starts with a token, and no other site's page gets an answer.
+
+    `identify` says whose a token is, or gives None. Routes find that in ``request.user``.
+    """
+
+    def __init__(self, app: ASGIApp, place: Place, identify: Callable[[str], object]) -> None:
+        self._app, self._place, self._identify = app, place, identify
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        headers, root = Headers(scope=scope), f"/{self.token}"
-        host = headers.get("host")
-        if not (
-            host in self._hosts
-            and headers.get("origin", f"http://{host}") == f"http://{host}"
-            and secrets.compare_digest(scope["path"].encode()[: len(root) + 1], f"{root}/".encode())
-        ):
-            refusal = PlainTextResponse("Open the whole address that twigcut printed.", 403)
+        headers = Headers(scope=scope)
+        host, (token, slash, _) = headers.get("host"), scope["path"][1:].partition("/")
+        is_own = self._place.is_called(host) and headers.get("origin") in (None, f"http://{host}")
+        user = self._identify(token) if is_own and slash else None
+        if user is None:
+            refusal = PlainTextResponse("Open the whole address that you were given.", 403)
             return await refusal(scope, receive, send)
 
         async def send_with_headers(message: Message) -> None:
@@ -49,30 +86,31 @@ class Guard:
                 given.setdefault("Cache-Control", "no-store")
             await send(message)
 
-        return await self._app({**scope, "root_path": root}, receive, send_with_headers)
-
-
-def serve(app: ASGIApp, port: int | None, browser: bool) -> None:
-    """Print the address, and answer until Ctrl-C."""
-    with _listening(port) as listener:
-        guard = Guard(app, listener.getsockname()[1])
-        print(guard.url, flush=True)
-        if browser:
-            webbrowser.open(guard.url)
-        config = uvicorn.Config(
-            guard, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=2
+        return await self._app(
+            {**scope, "root_path": f"/{token}", "user": user}, receive, send_with_headers
         )
-        with suppress(KeyboardInterrupt):
-            uvicorn.Server(config).run([listener])
 
 
-def _listening(port: int | None) -> socket.socket:
+@contextmanager
+def listening(host: str, port: int, or_any: bool = False) -> Iterator[tuple[socket.socket, Place]]:
     try:
-        listener = socket.create_server((LOOPBACK, PORT if port is None else port))
+        listener = socket.create_server((host, port))
     except OSError as error:
-        if port is None:
-            return _listening(0)
-        raise InputError(f"cannot use the port {port}: {error.strerror}; choose another") from None
+        if not or_any:
+            raise InputError(
+                f"cannot listen on {host}:{port}: {error.strerror}; choose another"
+            ) from None
+        listener = socket.create_server((host, 0))
     # Else a small answer waits 40 ms for the acknowledgement of its header.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
+    with listener:
+        yield listener, Place(host, listener.getsockname()[1])
+
+
+def serve(guard: Guard, listener: socket.socket) -> None:
+    """Answer until Ctrl-C."""
+    config = uvicorn.Config(
+        guard, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=2
+    )
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener])

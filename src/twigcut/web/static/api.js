@@ -1,7 +1,7 @@
 // Talking to the server.
 
 export const UNAVAILABLE = 503; // the same request may work later
-const LOST = "The server does not answer. Your strokes wait in this browser: start twigcut edit again, and open the address that it prints.";
+export const LOST = "The server does not answer.";
 
 export class Refusal extends Error {
   constructor(message, status) {

@@ -4,7 +4,7 @@ import { address } from "./api.js";
 import { $, fromTemplate } from "./dom.js";
 
 const BADGES = { new: "", started: "started", done: "✓ done", mask: "has a mask", proposed: "proposed" };
-const ROW = 108; // as in style.css
+const ROW = 108; // as in editor.css
 const SPARE_ROWS = 3;
 
 export class Folder {

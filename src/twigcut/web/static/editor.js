@@ -1,6 +1,6 @@
-// Joins the parts of the page.
+// Joins the parts of the editor's page.
 
-import { blob, get, post, upload } from "./api.js";
+import { blob, get, LOST, post, upload } from "./api.js";
 import { $, chosen, complain, method, say } from "./dom.js";
 import { Folder } from "./folder.js";
 import { Gestures } from "./gestures.js";
@@ -24,7 +24,8 @@ const brush = () => ({ tool: chosen("tool"), size: Number($("#size").value) });
 const gestures = new Gestures(stage, brush, send, (pixel) => ($("#place").textContent = pixel?.join(", ") ?? ""));
 const outbox = new Outbox(overview.folder, {
   changed: showUnsaved,
-  failed: complain,
+  failed: ({ message }) =>
+    say(message === LOST ? `${LOST} Your strokes wait in this browser: start twigcut edit again, and open the address that it prints.` : message),
   saved({ name, action }, state) {
     folder.mark(name, state.done ? "done" : "started");
     const fate = action.points || action.kind === "box" ? "Your stroke was added to its work." : "Your last command was not applied.";

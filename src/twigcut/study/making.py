@@ -1,0 +1,71 @@
+"""Make a study from a data set and a folder of masks for each method."""
+
+import logging
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ..arrays import require_shape
+from ..errors import FileError, InputError
+from ..io import folders
+from ..io.dataset import Entry, read_dataset
+from ..io.masks import read_mask, require_dark_background
+from ..parallel import executor
+from .folder import MAX_METHODS, Plan, Study
+from .tables import OTHER_COLUMNS
+
+
+def make_study(
+    root: Path, dataset: Path, results: Sequence[Path], background: str | None = None
+) -> Study:
+    """A method has its folder's name. Images for which no method has a mask are left out."""
+    methods = [Path(os.path.abspath(folder)).name for folder in results]  # noqa: PTH100 (keeps links)
+    if not 2 <= len(methods) <= MAX_METHODS:
+        raise InputError(f"a study compares 2 to {MAX_METHODS} methods; give a folder for each")
+    if len({*map(str.casefold, methods), *OTHER_COLUMNS}) < len(methods) + len(OTHER_COLUMNS):
+        raise InputError(
+            f"the methods' folders need distinct names, other than {', '.join(OTHER_COLUMNS)}"
+        )
+    if root.exists() and (root.is_file() or {p.name for p in root.iterdir()} - {"pictures"}):
+        raise FileError(f"{root} exists already; choose a new folder")
+    entries = {
+        entry.name: entry for entry in read_dataset(dataset, background).entries if entry.mask
+    }
+    masks = [
+        folders.match({name: e.image for name, e in entries.items()}, folder) for folder in results
+    ]
+    names = [name for name in entries if any(name in found for found in masks)]
+    if not names:
+        raise FileError(
+            f"no mask in {results[0]} is named like an image of {dataset} that has a truth"
+        )
+    for folder, found in zip(results, masks, strict=True):
+        folders.require_all([entries[name].image for name in names if name not in found], folder)
+        require_dark_background(list(found.values()), None)
+    if absent := [entry.image.name for name, entry in entries.items() if name not in names]:
+        logging.getLogger("twigcut").warning(
+            f"Left out, as they have no results: {folders.listing(absent)}"
+        )
+
+    study = Study(root)
+
+    def copy(number: int) -> None:
+        _copy(study, number, entries[names[number]], [found[names[number]] for found in masks])
+
+    with executor() as pool:
+        list(pool.map(copy, range(len(names))))
+    study.save_plan(Plan(methods=tuple(methods), images=tuple(names)))
+    return study
+
+
+def _copy(study: Study, number: int, entry: Entry, results: Sequence[Path]) -> None:
+    example = entry.read()
+    truth, labels = np.asarray(example.truth), [np.maximum(read_mask(path), 0) for path in results]
+    for path, each in zip(results, labels, strict=True):
+        require_shape(each, truth.shape, str(path), str(entry.image))
+    # A plain mask has no classes, and beside it a colour would give a method away.
+    if min(each.max() or 2 for each in (truth, *labels)) == 1:
+        truth, labels = np.minimum(truth, 1), [np.minimum(each, 1) for each in labels]
+    study.keep_copies(number, np.asarray(example.image), truth, labels)
