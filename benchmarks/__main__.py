@@ -8,4 +8,7 @@ os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 from experiments.tables import main
 
 if __name__ == "__main__":
-    main(__package__, ["first_mask", "editor", "cuts", "cooperation", "commands", "learning"])
+    main(
+        __package__,
+        ["first_mask", "editor", "cuts", "cooperation", "commands", "measuring", "learning"],
+    )

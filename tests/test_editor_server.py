@@ -53,10 +53,11 @@ class Session:
         return np.asarray(Image.open(io.BytesIO(self.get(route, **query).content)))
 
 
-def client_of(folder):
+def client_of(folder, background=None):
     place = server.Place(server.LOOPBACK, 8734)
     return TestClient(
-        editor.guarded(Project(folder), "default", place, "token"), base_url=place.link("token")
+        editor.guarded(Project(folder, background), "default", place, "token"),
+        base_url=place.link("token"),
     )
 
 
@@ -181,7 +182,7 @@ def test_scribbles_stay_a_data_set_beside_the_editors_work(dataset):
     shutil.rmtree(dataset / "masks")
     (dataset / "masks").mkdir()
     Image.new("RGB", (80, 64), "white").save(dataset / "seeds" / "beetle3.png")
-    Session(client_of(dataset)).do(BODY, "done")
+    Session(client_of(dataset, "blue")).do(BODY, "done")
     examples = twigcut.read_dataset(dataset, "blue")
     assert [(each.seeds, each.truth.min()) for each in examples] == [
         (None, 0),
@@ -213,8 +214,7 @@ def test_objects_keep_their_classes_and_numbers_and_can_be_reopened(tmp_path, be
         twigcut.read_mask(tmp_path / "twigcut-edits/objects/row.png") == numbers * (numbers > 1)
     ).all()
     cutout = session.picture("download", what="cutout")
-    assert (cutout[numbers > 1, 3] == 255).all()
-    assert not cutout[numbers <= 1].any()
+    assert iou(numbers > 1, cutout[..., 3] > 127) > 0.95
 
 
 def test_only_pieces_with_a_stroke_can_be_asked_for(tmp_path):

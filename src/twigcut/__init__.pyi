@@ -24,6 +24,8 @@ from .io.masks import read_mask as read_mask
 from .io.output import write_mask as write_mask
 from .io.seeds import read_seeds as read_seeds
 from .io.seeds import write_seeds as write_seeds
+from .measuring.measures import Measurement as Measurement
+from .measuring.measures import measure as measure
 from .model import Model as Model
 from .model import load_model as load_model
 from .pipeline import segment as segment

@@ -52,6 +52,13 @@ def as_seeds(values: ArrayLike, shape: Shape, owner: str) -> Ints:
     return seeds
 
 
+def as_spacing(values: ArrayLike | None, ndim: int) -> Floats:
+    sizes = as_floats(np.ones(ndim) if values is None else values, "spacing").astype(float)
+    if sizes.shape != (ndim,) or not (np.isfinite(sizes) & (sizes > 0)).all():
+        raise InputError(f"spacing must be {ndim} positive numbers, one for each axis")
+    return sizes
+
+
 def require_shape(array: NDArray[Any], shape: Shape, name: str, owner: str) -> None:
     if array.shape != shape:
         raise InputError(

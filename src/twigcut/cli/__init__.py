@@ -6,7 +6,7 @@ import sys
 import typer
 
 from ..errors import TwigcutError
-from . import demo, edit, evaluate, score, segment, study, train
+from . import demo, edit, evaluate, exchange, measure, score, segment, study, train
 from .terminal import say
 
 app = typer.Typer(
@@ -19,6 +19,9 @@ app = typer.Typer(
 )
 for command in (demo.demo, edit.edit, segment.segment, train.train, evaluate.evaluate, score.score):
     app.command()(command)
+app.command()(measure.measure)
+app.command()(exchange.export)
+app.command("import")(exchange.import_)
 app.add_typer(study.app, name="study")
 
 

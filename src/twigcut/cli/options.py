@@ -1,9 +1,12 @@
 """Options that several commands share."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
+
+from ..errors import InputError
 
 Dataset = Annotated[
     Path, Argument(metavar="DATASET", help="A folder with images/, and masks/ or seeds/ or both.")
@@ -23,3 +26,20 @@ Cluster = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Csv = Annotated[bool, Option("--csv", help="Print CSV, a row for each image.")]
+Masks = Annotated[
+    Path,
+    Argument(
+        metavar="MASK|FOLDER", help="A mask, a folder of masks, a data set or the editor's folder."
+    ),
+]
+Classes = Annotated[
+    bool,
+    Option("--classes", help="A label is a class whose pieces are objects, and not one object."),
+]
+
+
+def numbers(text: str, option: str, form: str, count: int | None = None) -> list[float]:
+    with suppress(ValueError):
+        if count in (None, text.count(",") + 1):
+            return [float(part) for part in text.split(",")]
+    raise InputError(f"cannot read {option} {text}; give {form}")

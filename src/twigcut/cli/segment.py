@@ -1,16 +1,12 @@
 """`twigcut segment`"""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
-from ..errors import InputError
 from . import options
-from .terminal import counter, say
-
-MAX_LISTED_FAILURES = 20
+from .terminal import counter, end_with_failures
 
 
 def segment(
@@ -59,9 +55,9 @@ def segment(
         seeds,
         background,
         prior,
-        None if box is None else _numbers(box, "--box", "X0,Y0,X1,Y1"),
-        [_numbers(each, "--click", "X,Y") for each in click or ()],
-        [_numbers(each, "--background-click", "X,Y") for each in background_click or ()],
+        None if box is None else options.numbers(box, "--box", "X0,Y0,X1,Y1", 4),
+        [options.numbers(each, "--click", "X,Y", 2) for each in click or ()],
+        [options.numbers(each, "--background-click", "X,Y", 2) for each in background_click or ()],
         connected,
     )
     loaded = load_model(model)
@@ -74,18 +70,4 @@ def segment(
         for failure in batch.run_all(jobs, loaded, workers):
             failures += [failure] if failure else []
             advance()
-    for failure in failures[:MAX_LISTED_FAILURES]:
-        say(f"Error: {failure}")
-    if len(failures) > MAX_LISTED_FAILURES:
-        say(f"Error: {len(failures) - MAX_LISTED_FAILURES} more images failed")
-    if len(failures) < len(jobs):
-        say(f"Wrote {len(jobs) - len(failures)} of {len(jobs)} masks to {output}")
-    if failures:
-        raise Exit(1)
-
-
-def _numbers(text: str, option: str, form: str) -> list[float]:
-    with suppress(ValueError):
-        if text.count(",") == form.count(","):
-            return [float(part) for part in text.split(",")]
-    raise InputError(f"cannot read {option} {text}; give {form} in pixels")
+    end_with_failures(failures, len(jobs), f"masks to {output}")

@@ -1,7 +1,7 @@
 """What the commands print. Results go to standard output, everything else to standard error."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
     from ..evaluation.report import Report
 
+MAX_LISTED_FAILURES = 20
 HEADLINE_MEASURES = ("iou", "cldice", "boundary_iou", "hamming", "skeleton")
 AGREEMENTS = ("iou", "dice", "cldice", "boundary_iou")
 
@@ -21,6 +22,17 @@ def printable(text: object) -> str:
 
 def say(message: str) -> None:
     print(printable(message), file=sys.stderr)
+
+
+def end_with_failures(failures: Sequence[str], total: int, what: str, verb: str = "Wrote") -> None:
+    for failure in failures[:MAX_LISTED_FAILURES]:
+        say(f"Error: {failure}")
+    if len(failures) > MAX_LISTED_FAILURES:
+        say(f"Error: {len(failures) - MAX_LISTED_FAILURES} more files failed")
+    if len(failures) < total:
+        say(f"{verb} {total - len(failures)} of {total} {what}")
+    if failures:
+        sys.exit(1)
 
 
 def progress_bar() -> "Progress":

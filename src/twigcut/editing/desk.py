@@ -166,7 +166,7 @@ def _solve(canvas: Canvas, draft: Draft, method: Method, drawn: tuple[int, ...])
     shape = canvas.picture.shape
     scale = shape[1] / drawn[1]
     label = draft.class_number if isinstance(method.model.network, Recogniser) else 1
-    seeds = draft.seeds(shape, scale)
+    seeds = draft.seeds(drawn, shape)
     seeds[seeds == OBJECT] = label + 1
     prior, keep = (
         None if region is None else (resized(region.mask(drawn), shape) > 0.5) * np.uint8(label)

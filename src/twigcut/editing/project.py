@@ -12,6 +12,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
+from scipy import ndimage
 
 from ..arrays import Ints, Shape
 from ..errors import FileError, InputError
@@ -19,9 +20,10 @@ from ..hints import BACKGROUND, OBJECT
 from ..io import folders, output
 from ..io.dataset import Entry, by_class, find_entries
 from ..io.images import SUFFIXES, read_image
-from ..io.marks import Mark
+from ..io.marks import Mark, read_painting
 from ..io.masks import read_mask
-from ..io.seeds import write_seeds
+from ..io.objects import class_names, default_name, objects_beside, objects_of
+from ..io.seeds import Strokes, write_seeds
 from ..io.stored import Stored, read_stored, write_stored
 from ..model import BUNDLED
 from ..model.recogniser import MAX_LABELS
@@ -40,12 +42,12 @@ class Settings(Stored):
     #: For each image with a proposal, the share of that mask which the model doubts.
     doubts: dict[str, float] = Field(default_factory=dict)
 
-    def classes_up_to(self, n: int) -> tuple[Class, ...]:
+    def classes_up_to(self, n: int, given: Sequence[str] = ()) -> tuple[Class, ...]:
         """At least `n` classes, of which new ones get a name and a colour."""
         colours = ["#" + colour.tobytes().hex() for colour in output.label_colours(n + 1)]
-        names = ["object", *(f"class {k}" for k in range(2, n + 1))]
+        names = [*given, *map(default_name, range(len(given) + 1, n + 1))]
         new = range(len(self.classes), n)
-        return (*self.classes, *(Class(name=names[k], colour=colours[k + 1]) for k in new))
+        return (*self.classes, *(Class(name=names[k][:100], colour=colours[k + 1]) for k in new))
 
 
 class Project:
@@ -92,7 +94,11 @@ class Project:
 
     @property
     def settings(self) -> Settings:
-        return read_stored(self.folder / "project.json", Settings) or Settings()
+        return read_stored(self.folder / "project.json", Settings) or self._first_settings()
+
+    def _first_settings(self) -> Settings:
+        names = class_names(self.folder.parent)[:MAX_CLASSES]
+        return Settings(classes=Settings().classes_up_to(len(names), names))
 
     def save_settings(self, **changes: object) -> None:
         write_stored(self.folder / "project.json", self.settings.model_copy(update=changes))
@@ -152,20 +158,31 @@ class Project:
     def _start(self, name: str, shape: Shape) -> State:
         entry, proposal = self.entry(name), self.path("proposals", name)
         if entry.mask is None and not proposal.exists():
-            return State()
+            return State(draft=Draft(given=_given_seeds(entry, shape)))
         if entry.mask:  # only colours need all the other masks, to be numbered alike
             entry = replace(entry, classes=self._colours if entry.class_marks() else ())
         labels = np.asarray(entry.read().truth) if entry.mask else read_mask(proposal)
-        numbers = np.unique(labels[labels > 0]).tolist() if labels.shape == shape else []
-        # Many numbers are objects, and few are classes.
-        classes = numbers if max(numbers, default=0) < MAX_LABELS else [1] * len(numbers)
-        regions = [Region.of(labels == number) for number in numbers]
+        if labels.shape != shape:
+            return State()
+        numbered = objects_beside(entry)
+        if numbered or labels.max() >= MAX_LABELS:  # many numbers are objects
+            labels, classes = objects_of(labels, numbered, labels_are_classes=False)
+        else:  # and few are classes
+            classes = {number: number for number in np.unique(labels[labels > 0]).tolist()}
+        if max(classes.values(), default=0) > MAX_CLASSES:
+            raise FileError(
+                f"{entry.mask} has a class above {MAX_CLASSES}, the most that the editor takes"
+            )
+        boxes = ndimage.find_objects(np.maximum(labels, 0))
         pieces = tuple(
-            Piece(draft=Draft(number=k, class_number=class_number), mask=region)
-            for k, (class_number, region) in enumerate(zip(classes, regions, strict=True), 1)
+            Piece(
+                draft=Draft(number=k, class_number=classes[number]),
+                mask=Region.of(labels[boxes[number - 1]] == number, boxes[number - 1]),
+            )
+            for k, number in enumerate(classes, 1)
         )
         if len(pieces) == 1:
-            return State(draft=Draft(class_number=classes[0], keep=regions[0]))
+            return State(draft=pieces[0].draft.model_copy(update={"keep": pieces[0].mask}))
         return State(draft=Draft(number=len(pieces) + 1), pieces=pieces)
 
     def _publish(self, name: str, state: State, shape: Shape) -> None:
@@ -198,6 +215,16 @@ def _servable(entries: Sequence[Entry], root: Path) -> list[Entry]:
             raise FileError(f"all images {cause}; open the folder that they lie in")
         logging.getLogger("twigcut").warning(f"Left out, as they {cause}")
     return list(itertools.compress(entries, verdicts))
+
+
+def _given_seeds(entry: Entry, shape: Shape) -> tuple[Region, Region] | None:
+    if entry.seeds is None:
+        return None
+    strokes = Strokes(read_painting(entry.seeds), entry.background)
+    if not strokes.places or strokes.painting.index.shape != shape:
+        return None
+    seeds = strokes.numbers(strokes.require_background())[strokes.painting.index]
+    return Region.of(seeds == BACKGROUND), Region.of(seeds >= OBJECT)
 
 
 def _class_seeds(state: State, classes: Ints) -> Ints:

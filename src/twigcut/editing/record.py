@@ -12,6 +12,7 @@ from ..arrays import Ints, Mask, Shape
 from ..hints import BACKGROUND, OBJECT
 from ..io.stored import Stored
 from ..outline import bounds
+from ..resample import touched
 
 FORMAT_VERSION: Final = 1
 MAX_CLASSES = 60
@@ -32,11 +33,13 @@ class Region(Stored):
     bits: str
 
     @classmethod
-    def of(cls, mask: Mask) -> Self:
+    def of(cls, mask: Mask, box: tuple[slice, ...] = np.s_[0:, 0:]) -> Self:
+        """`box` says where the mask lies in the image, if it is a part."""
         rows, columns = bounds(mask, 0) if mask.any() else np.s_[0:0, 0:0]
         height, width = mask[rows, columns].shape
         bits = base64.b64encode(zlib.compress(np.packbits(mask[rows, columns]).tobytes())).decode()
-        return cls(top=rows.start, left=columns.start, height=height, width=width, bits=bits)
+        top, left = box[0].start + rows.start, box[1].start + columns.start
+        return cls(top=top, left=left, height=height, width=width, bits=bits)
 
     def paint(self, labels: Ints | Mask, value: int) -> None:
         packed = np.frombuffer(zlib.decompress(base64.b64decode(self.bits)), np.uint8)
@@ -73,10 +76,16 @@ class Draft(Stored):
     box: tuple[int, int, int, int] | None = None
     prior: Region | None = None
     keep: Region | None = None
+    #: A data set's seeds on the background and on the object, which lie under the strokes.
+    given: tuple[Region, Region] | None = None
 
-    def seeds(self, shape: Shape, scale: float = 1) -> Ints:
-        """On an image of this shape, which is `scale` times the size that was drawn on."""
-        layer = Image.new("L", (shape[1], shape[0]))
+    def seeds(self, drawn: Shape, shape: Shape | None = None) -> Ints:
+        """On the image that was `drawn` on, or on a copy of another shape."""
+        marks = np.zeros(shape or drawn, np.uint8)
+        scale = marks.shape[1] / drawn[1]
+        for mark, region in zip((BACKGROUND, OBJECT), self.given or (), strict=False):
+            marks[touched(region.mask(drawn), marks.shape)] = mark
+        layer = Image.fromarray(marks).copy()
         pen = ImageDraw.Draw(layer)
         for stroke in self.strokes:
             mark = {"object": OBJECT, "background": BACKGROUND, "eraser": 0}[stroke.tool]

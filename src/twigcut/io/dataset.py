@@ -213,7 +213,7 @@ def find_entries(
     seeds_of = {}
     if seeds is not None:
         seeds_of = folders.match(images, seeds) if seeds.is_dir() else dict.fromkeys(images, seeds)
-    if mask_of and background is None:
+    if mask_of and background is None and not part(folders.OBJECTS):  # an import knows its ground
         first = next(iter(seeds_of.values()), None)
         if first is None or Strokes(read_painting(first), None).background is None:
             require_dark_background(list(mask_of.values()))

@@ -9,23 +9,30 @@ from .images import SUFFIXES
 
 #: The folder in which the editor keeps its work, beside the images or their folder.
 EDITS = "twigcut-edits"
+#: In a data set, beside masks/: each object's own number.
+OBJECTS = "objects"
 _ROLE = re.compile(r"[-_. ](anno|gt|labels?|masks?|seeds|truth)$", re.IGNORECASE)
 
 
-def list_images(folder: Path, skip: Iterable[Path] = ()) -> dict[str, Path]:
-    """The images in and below `folder`, by their path within it less the extension."""
+def list_images(
+    folder: Path, skip: Iterable[Path] = (), also: tuple[str, ...] = ()
+) -> dict[str, Path]:
+    """The images in and below `folder`, by their path within it less the extension.
+
+    `also` holds further endings of files to list.
+    """
     found: dict[str, Path] = {}
     skipped = [place.resolve() for place in skip if place.resolve() != folder.resolve()]
     skipped = [place for place in skipped if place.is_relative_to(folder.resolve())]
     for path in sorted(folder.rglob("*")):
         inner = path.relative_to(folder)
-        if path.suffix.lower() not in SUFFIXES or any(
+        if not path.name.lower().endswith((*SUFFIXES, *also)) or any(
             part[0] == "." or part == EDITS for part in inner.parts
         ):
             continue
         if skipped and any(map(path.resolve().is_relative_to, skipped)):
             continue
-        name = inner.with_suffix("").as_posix()
+        name = inner.with_name(stem_of(inner)).as_posix()
         if name in found:
             raise FileError(f"{found[name]} and {path.name} have the same name; rename one")
         found[name] = path
@@ -33,6 +40,10 @@ def list_images(folder: Path, skip: Iterable[Path] = ()) -> dict[str, Path]:
         cause = "holds no images" if folder.is_dir() else "is no folder"
         raise FileError(f"{folder} {cause}; check the path")
     return found
+
+
+def stem_of(path: Path) -> str:
+    return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
 
 
 def match(names: Mapping[str, Path], folder: Path, skip: Iterable[Path] = ()) -> dict[str, Path]:

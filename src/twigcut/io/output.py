@@ -3,6 +3,7 @@
 import colorsys
 import io
 import os
+import shutil
 import tempfile
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
@@ -29,6 +30,24 @@ def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Yields a folder to fill, which gets its name only if all goes well."""
+    if path.exists() and (path.is_file() or any(path.iterdir())):
+        raise FileError(f"{path} exists already; choose a new folder")
+    draft = path.absolute().parent / f".twigcut-{uuid.uuid4().hex}.part"
+    try:
+        with _writing(path):
+            draft.mkdir()
+        yield draft
+        with _writing(path):
+            if path.exists():
+                path.rmdir()
+            draft.rename(path)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
 
 
 def remove(path: Path) -> None:

@@ -7,7 +7,15 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Floats, Ints, Mask, as_floats, as_naturals, as_numbers, require_shape
+from ..arrays import (
+    Floats,
+    Ints,
+    Mask,
+    as_naturals,
+    as_numbers,
+    as_spacing,
+    require_shape,
+)
 from ..errors import InputError
 from ..examples import UNKNOWN, as_truth
 
@@ -37,15 +45,13 @@ class Truth:
         elif skipped.ndim:
             require_shape(skipped, given.shape, "ignore", "the truth")
         labels = as_truth(given)
-        sizes = as_floats(np.ones(labels.ndim) if spacing is None else spacing, "spacing")
-        if sizes.shape != (labels.ndim,) or not (np.isfinite(sizes) & (sizes > 0)).all():
-            raise InputError(f"spacing must be {labels.ndim} positive numbers, one for each axis")
+        sizes = as_spacing(spacing, labels.ndim)
         counted = (labels != UNKNOWN) & (skipped == 0)
         is_mask = given.dtype == bool or labels.max() < given.max()
         return cls(
             labels,
             counted,
-            sizes / np.float64(sizes.min()),
+            sizes / sizes.min(),
             _objects(labels, counted) or (1,),
             bool(is_mask),
         )

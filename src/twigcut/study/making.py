@@ -12,6 +12,7 @@ from ..errors import FileError, InputError
 from ..io import folders
 from ..io.dataset import Entry, read_dataset
 from ..io.masks import read_mask, require_dark_background
+from ..io.output import new_folder
 from ..parallel import executor
 from .folder import MAX_METHODS, Plan, Study
 from .tables import OTHER_COLUMNS
@@ -28,8 +29,6 @@ def make_study(
         raise InputError(
             f"the methods' folders need distinct names, other than {', '.join(OTHER_COLUMNS)}"
         )
-    if root.exists() and (root.is_file() or {p.name for p in root.iterdir()} - {"pictures"}):
-        raise FileError(f"{root} exists already; choose a new folder")
     entries = {
         entry.name: entry for entry in read_dataset(dataset, background).entries if entry.mask
     }
@@ -49,15 +48,15 @@ def make_study(
             f"Left out, as they have no results: {folders.listing(absent)}"
         )
 
-    study = Study(root)
+    with new_folder(root) as draft, executor() as pool:
+        study = Study(draft)
 
-    def copy(number: int) -> None:
-        _copy(study, number, entries[names[number]], [found[names[number]] for found in masks])
+        def copy(number: int) -> None:
+            _copy(study, number, entries[names[number]], [found[names[number]] for found in masks])
 
-    with executor() as pool:
         list(pool.map(copy, range(len(names))))
-    study.save_plan(Plan(methods=tuple(methods), images=tuple(names)))
-    return study
+        study.save_plan(Plan(methods=tuple(methods), images=tuple(names)))
+    return Study(root)
 
 
 def _copy(study: Study, number: int, entry: Entry, results: Sequence[Path]) -> None:

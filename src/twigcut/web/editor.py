@@ -105,6 +105,11 @@ class Editor:
             pictures.finished(desk.record.state, desk.shape, classes), media_type="image/png"
         )
 
+    def given_seeds(self, name: str) -> Response:
+        desk = self._desk(name)
+        seeds = desk.record.state.draft.model_copy(update={"strokes": ()}).seeds(desk.shape)
+        return Response(pictures.strokes(seeds), media_type="image/png")
+
     def image(
         self, name: str, brightness: Setting = 0, contrast: Setting = 0, gamma: Setting = 0
     ) -> Response:
@@ -184,10 +189,11 @@ class Editor:
             "can_redo": record.n_applied < len(record.steps),
             "done": state.done,
             "is_kept": state.draft.keep is not None,
+            "has_given_seeds": state.draft.given is not None,
             "classes": self._project.settings.classes_up_to(
                 max(each.class_number for each in drafts)
             ),
-            "draft": state.draft.model_dump(exclude={"prior", "keep"}),
+            "draft": state.draft.model_dump(exclude={"prior", "keep", "given"}),
             "objects": [
                 piece.draft.model_dump(include={"number", "class_number"})
                 | piece.mask.model_dump(exclude={"bits"})
@@ -203,6 +209,7 @@ def guarded(project: Project, model: str, place: server.Place, token: str) -> se
         editor.state,
         editor.mask,
         editor.finished,
+        editor.given_seeds,
         editor.image,
         editor.thumbnail,
         editor.download,

@@ -5,9 +5,10 @@ import io
 import numpy as np
 from PIL import Image, ImageColor
 
-from ..arrays import Floats, Mask, Shape
+from ..arrays import Floats, Ints, Mask, Shape
 from ..editing.project import Class
 from ..editing.record import State
+from ..io.seeds import BACKGROUND_COLOUR, OBJECT_COLOUR
 from ..resample import fitted, resized
 
 THUMBNAIL_PIXELS = 112**2
@@ -46,6 +47,12 @@ def thumbnail(rgb: Floats) -> bytes:
 def stencil(mask: Mask) -> bytes:
     """Opaque on the mask, and transparent elsewhere."""
     return as_file(Image.fromarray(mask), "PNG", transparency=0, compress_level=1)
+
+
+def strokes(seeds: Ints) -> bytes:
+    picture = Image.fromarray(seeds)
+    picture.putpalette([0, 0, 0, *BACKGROUND_COLOUR, *OBJECT_COLOUR])
+    return as_file(picture, "PNG", transparency=0, compress_level=1)
 
 
 def finished(state: State, shape: Shape, classes: tuple[Class, ...]) -> bytes:

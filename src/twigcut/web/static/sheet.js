@@ -22,6 +22,7 @@ export class Sheet {
     });
     this.loadFinished = fetching(async (name) => {
       this.#show(name, "finished", this.state.objects.length ? await picture("finished", { name }) : null);
+      this.#show(name, "given", this.state?.has_given_seeds ? await picture("given_seeds", { name }) : null);
     });
     [this.loadPreview, this.loadFinal] = [true, false].map((preview) => fetching((name) => this.#loadMask(name, preview)));
   }
@@ -31,7 +32,7 @@ export class Sheet {
     this.#asked += 2;
     this.#shown = this.#asked;
     this.stage.canvas.ariaBusy = true;
-    this.stage.show({ image: null, mask: null, finished: null, strokes: [], objects: [], box: null });
+    this.stage.show({ image: null, mask: null, finished: null, given: null, strokes: [], objects: [], box: null });
     const state = await get("state", { name });
     if (name !== this.name) return;
     this.stage.fit(state.width, state.height);

@@ -24,7 +24,7 @@ export class Stage {
   }
 
   show(changes = {}) {
-    for (const name of ["image", "mask", "finished"]) {
+    for (const name of ["image", "mask", "finished", "given"]) {
       if (name in changes) this.scene[name]?.close(); // frees its pixels at once
     }
     Object.assign(this.scene, changes);
@@ -79,7 +79,10 @@ export class Stage {
       this.#drawNumbers(page);
     }
     const strokes = scene.live?.points ? [...scene.strokes, scene.live] : scene.strokes;
-    if (strokes.length) this.#overlay(page, 0.9, (layer) => strokes.forEach((each) => drawStroke(layer, each)));
+    this.#overlay(page, 0.9, (layer) => {
+      if (scene.given) layer.drawImage(scene.given, 0, 0);
+      for (const each of strokes) drawStroke(layer, each);
+    });
     this.#drawGuides(page);
   }
 

@@ -1,0 +1,56 @@
+"""`twigcut export` and `twigcut import`"""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from . import options
+from .terminal import counter, say
+
+Format = StrEnum("Format", ["coco", "yolo", "geojson", "rhizovision", "cutout"])
+
+
+def export(
+    source: options.Masks,
+    kind: Annotated[Format, Option("--format", case_sensitive=False)],
+    output: Annotated[
+        Path,
+        Option("--output", "-o", metavar="PATH", help="A JSON file for COCO, and else a folder."),
+    ],
+    classes: options.Classes = False,
+    background: options.Background = None,
+) -> None:
+    """Write masks as COCO, YOLO, GeoJSON for QuPath, masks for RhizoVision, or cut-outs."""
+    from ..exchange import exporting
+    from ..io.objects import find_labelled
+
+    sources = find_labelled(source, background, output)
+    with counter("Exporting", len(sources)) as advance:
+        exporting.export(sources, kind.value, output, classes, advance, source)
+    say(f"Wrote {len(sources)} images' objects to {output}")
+
+
+def import_(
+    source: Annotated[
+        Path,
+        Argument(
+            metavar="ANNOTATIONS",
+            help="A COCO or labelme file, or a folder of labelme's or RootPainter's.",
+        ),
+    ],
+    output: Annotated[Path, Option("--output", "-o", metavar="DATASET", help="A new folder.")],
+    images: Annotated[
+        Path | None, Option(metavar="FOLDER", help="[default: beside the annotations]")
+    ] = None,
+) -> None:
+    """Turn other tools' annotations into a data set, to train on, to repair or to edit."""
+    from ..exchange import importing
+    from ..io.output import new_folder
+
+    with new_folder(output) as draft:
+        tasks = importing.plan(source, images, draft)
+        with counter("Importing", len(tasks)) as advance:
+            importing.run(tasks, advance)
+    say(f"Wrote {len(tasks)} images to {output}")

@@ -1,0 +1,85 @@
+"""`twigcut measure`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from ..errors import InputError, TwigcutError
+from . import options
+from .terminal import counter, end_with_failures
+
+MM_PER_INCH = 25.4
+
+
+def measure(
+    source: options.Masks,
+    output: Annotated[Path, Option("--output", "-o", metavar="TABLE.csv", help="The table.")],
+    per_object: Annotated[
+        bool, Option("--per-object", help="A row for each object, and not each image.")
+    ] = False,
+    classes: options.Classes = False,
+    pixel_size: Annotated[
+        str | None,
+        Option(metavar="SIZE", help="With its unit, as in 0.05mm; or for each axis, 2x0.5x0.5um."),
+    ] = None,
+    dpi: Annotated[
+        float | None, Option(metavar="NUMBER", help="A scan's resolution. Lengths are then in mm.")
+    ] = None,
+    width_classes: Annotated[
+        str, Option(metavar="A,B,…", help="The widths, in the table's unit, that part the classes.")
+    ] = "2,5,10",
+    draw: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Also draw the centre lines, coloured by width.")
+    ] = None,
+    background: options.Background = None,
+    workers: options.Workers = None,
+) -> None:
+    """Measure area, length, widths, tips and branch points, in 2-D or 3-D masks from any tool."""
+    from ..io.objects import Labelled, find_labelled
+    from ..io.output import require_distinct, require_writable, write_atomically
+    from ..io.scale import Scale
+    from ..io.sheets import as_csv
+    from ..measuring.table import Table
+    from ..parallel import executor
+
+    if dpi is not None and (pixel_size or not 0 < dpi < 1e9):
+        raise InputError("give --dpi as a number above 0, and without --pixel-size")
+    scale = (
+        Scale.parse(pixel_size)
+        if pixel_size
+        else Scale((MM_PER_INCH / dpi,), "mm")
+        if dpi
+        else None
+    )
+    edges = options.numbers(width_classes, "--width-classes", "numbers such as 2,5,10")
+    table, sources = (
+        Table(per_object, classes, scale, edges, draw),
+        find_labelled(source, background, draw),
+    )
+    outputs = [output, *filter(None, map(table.drawing_of, sources))]
+    require_distinct(outputs, [path for each in sources for path in each.files], [source])
+    require_writable(output)
+
+    def attempt(each: Labelled) -> list[list[object]] | str:
+        try:
+            return table.rows(each)
+        except TwigcutError as error:
+            return str(error)
+
+    found = []
+    with counter("Measuring", len(sources)) as advance, executor(workers) as pool:
+        for rows in pool.map(attempt, sources):
+            found.append(rows)
+            advance()
+    measured = [rows for rows in found if not isinstance(rows, str)]
+    if measured:
+        write_atomically(
+            output, as_csv([table.header, *(row for rows in measured for row in rows)]).encode()
+        )
+    end_with_failures(
+        [each for each in found if isinstance(each, str)],
+        len(found),
+        f"files to {output}",
+        "Measured",
+    )

@@ -1,0 +1,166 @@
+"""Write masks in other tools' formats."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import shapely
+from PIL import Image
+
+from .. import drawing
+from ..arrays import Ints
+from ..errors import FileError, InputError
+from ..io import output
+from ..io.images import read_image
+from ..io.objects import Labelled
+from ..parallel import executor
+from .polygons import one_ring, outlines
+
+
+class Sheet(NamedTuple):
+    source: Labelled
+    objects: Ints
+    classes: dict[int, int]
+
+
+def export(
+    sources: Sequence[Labelled],
+    kind: str,
+    target: Path,
+    by_class: bool,
+    advance: Callable[[], None],
+    origin: Path,
+) -> None:
+    """`target` is a file for COCO, and a folder for the rest."""
+    if kind == "cutout" and not all(each.entry for each in sources):
+        raise InputError("cut-outs need the images too; give a data set with images/ and masks/")
+    paths = (
+        [target]
+        if kind == "coco"
+        else [target / _FILES[kind][0].format(each.name) for each in sources]
+    )
+    copies = {
+        target / "images" / each.file: each.entry.image
+        for each in sources
+        if each.entry and kind == "yolo"
+    }
+    inputs = [path for each in sources for path in each.files]
+    copies = {path: image for path, image in copies.items() if path.resolve() != image.resolve()}
+    output.require_distinct([*paths, *copies], inputs, [origin])
+
+    def convert(source: Labelled) -> tuple[dict[int, int], Any]:
+        sheet = Sheet(source, *source.read_objects(by_class))
+        if sheet.objects.ndim != 2:
+            raise FileError(f"{source.mask} is a volume, and these formats hold 2-D images")
+        return sheet.classes, _coco_image(sheet) if kind == "coco" else _FILES[kind][1](sheet)
+
+    images, n_classes = [], len(sources[0].class_names) or 1
+    with executor() as pool:
+        for number, (classes, content) in enumerate(pool.map(convert, sources)):
+            n_classes = max([n_classes, *classes.values()])
+            if kind == "coco":
+                images.append(content)
+            else:
+                output.write_atomically(paths[number], content)
+            advance()
+    names = [sources[0].class_name(number + 1) for number in range(n_classes)]
+    if kind == "coco":
+        output.write_atomically(target, _as_json(_coco(images, names)))
+    if kind == "yolo":
+        for path, image in copies.items():
+            output.write_atomically(path, image.read_bytes())
+        # JSON is YAML, and quotes any name.
+        output.write_atomically(
+            target / "data.yaml", _as_json({"train": "images", "val": "images", "names": names})
+        )
+
+
+def _as_json(value: object) -> bytes:
+    return json.dumps(value, separators=(", ", ": ")).encode()
+
+
+def _coco_image(sheet: Sheet) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """Polygons, since Detectron2 takes run lengths only after a change of its settings."""
+
+    def annotations() -> Iterator[dict[str, Any]]:
+        for number, geometry in outlines(sheet.objects):
+            left, top, right, bottom = map(int, geometry.bounds)
+            yield {
+                "category_id": sheet.classes[number],
+                "segmentation": [
+                    one_ring(piece).astype(int).ravel().tolist()
+                    for piece in shapely.get_parts(geometry)
+                ],
+                "area": round(geometry.area),
+                "bbox": [left, top, right - left, bottom - top],
+                "iscrowd": 0,
+            }
+
+    height, width = sheet.objects.shape
+    return {"file_name": sheet.source.file, "width": width, "height": height}, list(annotations())
+
+
+def _coco(
+    images: Sequence[tuple[dict[str, Any], list[dict[str, Any]]]], names: Sequence[str]
+) -> object:
+    found = [each | {"image_id": k} for k, (_, some) in enumerate(images, 1) for each in some]
+    return {
+        "info": {},
+        "licenses": [],
+        "images": [{"id": k} | image for k, (image, _) in enumerate(images, 1)],
+        "annotations": [{"id": k} | each for k, each in enumerate(found, 1)],
+        "categories": [{"id": k, "name": name} for k, name in enumerate(names, 1)],
+    }
+
+
+def _yolo(sheet: Sheet) -> bytes:
+    size = sheet.objects.shape[::-1]
+    lines = (
+        [
+            str(sheet.classes[number] - 1),
+            *(f"{share:.7f}" for share in (one_ring(geometry) / size).flat),
+        ]
+        for number, geometry in outlines(sheet.objects)
+    )
+    return "".join(f"{' '.join(line)}\n" for line in lines).encode()
+
+
+def _geojson(sheet: Sheet) -> bytes:
+    colours = output.label_colours(max(sheet.classes.values(), default=0) + 1).tolist()
+
+    def feature(number: int, geometry: Any) -> object:
+        kind = sheet.classes[number]
+        classification = {"name": sheet.source.class_name(kind), "color": colours[kind]}
+        properties = {
+            "objectType": "annotation",
+            "name": str(number),
+            "classification": classification,
+        }
+        return {"type": "Feature", "geometry": geometry.__geo_interface__, "properties": properties}
+
+    return _as_json(
+        {
+            "type": "FeatureCollection",
+            "features": [feature(*each) for each in outlines(sheet.objects)],
+        }
+    )
+
+
+def _rhizovision(sheet: Sheet) -> bytes:
+    return output.encoded(Image.fromarray((sheet.objects == 0) * np.uint8(255)))
+
+
+def _cutout(sheet: Sheet) -> bytes:
+    assert sheet.source.entry
+    return output.encoded(drawing.cut_out(read_image(sheet.source.entry.image), sheet.objects > 0))
+
+
+#: The name and the content of each image's file.
+_FILES: dict[str, tuple[str, Callable[[Sheet], bytes]]] = {
+    "yolo": ("labels/{}.txt", _yolo),
+    "geojson": ("{}.geojson", _geojson),
+    "rhizovision": ("{}.png", _rhizovision),
+    "cutout": ("{}.png", _cutout),
+}

@@ -1,0 +1,47 @@
+"""Cut-outs whose edges are soft, and hold none of the old background."""
+
+import numpy as np
+from scipy import ndimage
+
+from .arrays import Floats, Ints, Mask
+from .outline import bounds
+
+BAND = 2  # pixels on each side of the mask's edge that may be a blend
+NEAR = 9  # the side of the square in which the pure colours are looked for
+LEAST_KEPT = 0.4  # the alpha of a pixel of the mask, so that no thin part fades away
+FAINT = 12  # grey levels; two sides that differ by less show no blend
+
+
+def cut_out(rgb: Ints, mask: Mask) -> Ints:
+    """8-bit RGBA. Near the edge a pixel is taken for a blend of the two sides' nearby colours."""
+    rgba = np.dstack([rgb, np.full(mask.shape, 255, np.uint8)]) * mask[..., np.newaxis]
+    if mask.all() or not mask.any():
+        return rgba
+    box = bounds(mask, BAND + NEAR)
+    colours, inside = rgb[box], mask[box]
+    core, outside = (ndimage.minimum_filter(side, 2 * BAND + 1) for side in (inside, ~inside))
+    band = ~core & ~outside
+    back = _nearby(colours, outside + np.float32(1e-3) * ~inside, band)
+    seen = colours[band].astype(np.float32)
+    # A thin part has no core. Its purest pixels are those least like the background.
+    purity = core.astype(np.float32)
+    purity[band] = inside[band] * (1e-3 + (np.square(seen - back).mean(axis=1) / 255**2) ** 2) / 10
+    front = _nearby(colours, purity, band)
+    apart = np.square(front - back).sum(axis=1)
+    alpha = (((seen - back) * (front - back)).sum(axis=1) + FAINT**2 * inside[band]) / (
+        apart + FAINT**2
+    )
+    alpha = np.where(inside[band], alpha.clip(LEAST_KEPT, 1), alpha.clip(0, 0.6) * (alpha > 0.1))[
+        :, np.newaxis
+    ]
+    # What the blend leaves unexplained is the object's own, as far as the object covers the pixel.
+    own = front + alpha * (seen - alpha * front - (1 - alpha) * back)
+    rgba[box][band] = np.rint(np.hstack([own.clip(0, 255) * (alpha > 0), 255 * alpha]))
+    return rgba
+
+
+def _nearby(colours: Ints, weights: Floats, where: Mask) -> Floats:
+    """(pixels, 3): the weighted mean colour around each pixel of `where`."""
+    planes = (weights, *(weights * colours[..., channel] for channel in range(3)))
+    total, *sums = (ndimage.uniform_filter(plane, NEAR, float)[where] for plane in planes)
+    return np.where(total > 1e-9, sums / np.maximum(total, 1e-9), colours[where].T).T

@@ -1,0 +1,1 @@
+"""Lengths, widths and counts of thin objects."""
