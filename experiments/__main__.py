@@ -11,6 +11,7 @@ if __name__ == "__main__":
         "unattended",
         "five_examples",
         "front_page",
+        "screenshot",
     ]
     main(
         __package__, [*models, "study", "metrics", "hinge", "scribbles", "table2", "slides", "caps"]

@@ -227,14 +227,30 @@ def test_bad_annotations_are_named_and_leave_nothing_behind(run, dataset, fields
     assert {path.name for path in Path().iterdir()} == {"bad.json", "beetles"}
 
 
+def test_a_colour_is_one_class_in_a_folder_and_a_changed_mask_wins(run):
+    paints, labels = np.uint8([[0, 0, 0], [0, 255, 0], [255, 0, 0]]), np.pad([[1, 0, 2]], 3)
+    Path("masks").mkdir()
+    for name, shown in (("a", labels), ("b", labels * (labels == 2))):
+        Image.fromarray(paints[shown]).save(f"masks/{name}.png")
+    run("export", "masks", "--classes", "--format", "coco", "-o", "coco.json")
+    assert [e["category_id"] for e in json.loads(Path("coco.json").read_text())["annotations"]] == [
+        1,
+        2,
+        2,
+    ]
+    run("import", "coco.json", "--images", "masks", "-o", "set")
+    twigcut.write_mask("set/masks/b.png", np.pad([[2, 2, 1]], 3))
+    assert "no longer matches" in run("measure", "set", "--per-object", "-o", "table.csv")[2]
+    assert "b.png,1,class 2,px,2.0" in Path("table.csv").read_text()
+
+
 def test_overlaps_are_reported_and_inputs_are_safe(run, dataset):
     Path("two.json").write_text(json.dumps(coco_of(SQUARE, SQUARE)))
     assert "overlap in" in run("import", "two.json", "--images", "beetles/images", "-o", "set")[2]
     assert "exists already" in run("import", "two.json", "-o", "beetles")[2]
     for kind in ("rhizovision", "cutout"):
         assert (
-            "overwrite an input"
-            in run("export", "beetles", "--format", kind, "-o", "beetles/masks")[2]
+            "exists already" in run("export", "beetles", "--format", kind, "-o", "beetles/masks")[2]
         )
     assert run("export", "beetles", "--format", "cutout", "-o", "cut")[0] == 0
     assert (twigcut.read_image("cut/beetle0.png")[0] == 255).all()  # transparent

@@ -179,3 +179,23 @@ def test_bad_options_are_refused(run, options, message):
     twigcut.write_mask("mask.png", line(1, 6))
     code, _, errors = run("measure", "mask.png", "-o", "table.csv", *options)
     assert (code, message in errors, Path("table.csv").exists()) == (1, True, False)
+
+
+@pytest.mark.parametrize("shape", [(10, 10), (15, 20), (40, 60), (100, 100)])
+def test_a_compact_object_has_its_width(shape):
+    assert twigcut.measure(np.pad(np.ones(shape), 2)).mean_width == pytest.approx(shape[0], rel=0.1)
+
+
+def test_odd_stacks_are_measured_or_named(run):
+    ball = np.uint8(np.linalg.norm(np.indices((15,) * 3) - 7, axis=0) < 6)
+    ball[7, 7, 7] = 0
+    Path("masks").mkdir()
+    tifffile.imwrite("masks/cavity.tif", ball, imagej=True, truncate=True, metadata={"axes": "ZYX"})
+    tifffile.imwrite("masks/channels.tif", ball[:2], imagej=True, metadata={"axes": "CYX"})
+    tifffile.imwrite("masks/inverted.tif", 1 - ball)
+    with tifffile.TiffWriter("masks/thumbnail.tif") as file:
+        file.write(ball[5])
+        file.write(ball[5, ::2, ::2])
+    errors = run("measure", "masks", "-o", "table.csv")[2]
+    assert ("several channels" in errors, "--background white" in errors) == (True, True)
+    assert [float(row["area"]) for row in table()] == [ball.sum(), ball[5].sum()]

@@ -212,3 +212,20 @@ def test_stored_answers_of_version_1_open_whole():
         == "rater,image,one,two,difference\nscript,b,2,1,3\n"
     )
     assert (study.images_for(1), study.person_of("rater-token")) == ([1], 1)
+
+
+def test_a_colour_is_the_same_class_in_the_truth_and_every_result(run, tmp_path):
+    paints, labels = np.uint8([[0, 0, 0], [0, 0, 255], [255, 0, 0]]), np.pad([[1, 0, 2]], 3)
+    masks = {
+        "set/masks": labels,
+        "set/images": labels,
+        "all": labels,
+        "red": labels * (labels == 2),
+    }
+    for folder, shown in masks.items():
+        Path(folder).mkdir(parents=True)
+        Image.fromarray(paints[shown]).save(f"{folder}/a.png")
+    assert run("study", "new", "set", "all", "red", "-o", "study")[0] == 0
+    study = Study(Path("study"))
+    assert (study.truth(0) == study.result(0, 0)).all()
+    assert (study.result(0, 1) == masks["red"]).all()

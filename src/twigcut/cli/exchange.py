@@ -17,7 +17,9 @@ def export(
     kind: Annotated[Format, Option("--format", case_sensitive=False)],
     output: Annotated[
         Path,
-        Option("--output", "-o", metavar="PATH", help="A JSON file for COCO, and else a folder."),
+        Option(
+            "--output", "-o", metavar="PATH", help="A JSON file for COCO, and else a new folder."
+        ),
     ],
     classes: options.Classes = False,
     background: options.Background = None,
@@ -26,9 +28,9 @@ def export(
     from ..exchange import exporting
     from ..io.objects import find_labelled
 
-    sources = find_labelled(source, background, output)
+    sources = find_labelled(source, background, classes)
     with counter("Exporting", len(sources)) as advance:
-        exporting.export(sources, kind.value, output, classes, advance, source)
+        exporting.export(sources, kind.value, output, advance)
     say(f"Wrote {len(sources)} images' objects to {output}")
 
 

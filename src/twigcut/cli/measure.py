@@ -54,11 +54,12 @@ def measure(
     )
     edges = options.numbers(width_classes, "--width-classes", "numbers such as 2,5,10")
     table, sources = (
-        Table(per_object, classes, scale, edges, draw),
-        find_labelled(source, background, draw),
+        Table(per_object, scale, edges, draw),
+        find_labelled(source, background, classes, draw),
     )
-    outputs = [output, *filter(None, map(table.drawing_of, sources))]
-    require_distinct(outputs, [path for each in sources for path in each.files], [source])
+    inputs = [path for each in sources for path in (each.mask, each.image, each.objects) if path]
+    require_distinct([output], inputs)
+    require_distinct(filter(None, map(table.drawing_of, sources)), inputs, [draw] if draw else [])
     require_writable(output)
 
     def attempt(each: Labelled) -> list[list[object]] | str:

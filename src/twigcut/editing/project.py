@@ -22,7 +22,7 @@ from ..io.dataset import Entry, by_class, find_entries
 from ..io.images import SUFFIXES, read_image
 from ..io.marks import Mark, read_painting
 from ..io.masks import read_mask
-from ..io.objects import class_names, default_name, objects_beside, objects_of
+from ..io.objects import class_names, classes_of, default_name, numbered_objects, objects_beside
 from ..io.seeds import Strokes, write_seeds
 from ..io.stored import Stored, read_stored, write_stored
 from ..model import BUNDLED
@@ -164,16 +164,17 @@ class Project:
         labels = np.asarray(entry.read().truth) if entry.mask else read_mask(proposal)
         if labels.shape != shape:
             return State()
-        numbered = objects_beside(entry)
-        if numbered or labels.max() >= MAX_LABELS:  # many numbers are objects
-            labels, classes = objects_of(labels, numbered, labels_are_classes=False)
-        else:  # and few are classes
-            classes = {number: number for number in np.unique(labels[labels > 0]).tolist()}
+        labels = np.maximum(labels, 0)
+        objects = numbered_objects(objects_beside(entry), labels)
+        if objects is None and labels.max() >= MAX_LABELS:  # many numbers are objects
+            objects, labels = labels, np.minimum(labels, 1)
+        objects = labels if objects is None else objects  # and few are classes
+        classes, labels = classes_of(objects, labels), objects
         if max(classes.values(), default=0) > MAX_CLASSES:
             raise FileError(
                 f"{entry.mask} has a class above {MAX_CLASSES}, the most that the editor takes"
             )
-        boxes = ndimage.find_objects(np.maximum(labels, 0))
+        boxes = ndimage.find_objects(labels)
         pieces = tuple(
             Piece(
                 draft=Draft(number=k, class_number=classes[number]),

@@ -26,55 +26,46 @@ class Sheet(NamedTuple):
 
 
 def export(
-    sources: Sequence[Labelled],
-    kind: str,
-    target: Path,
-    by_class: bool,
-    advance: Callable[[], None],
-    origin: Path,
+    sources: Sequence[Labelled], kind: str, target: Path, advance: Callable[[], None]
 ) -> None:
-    """`target` is a file for COCO, and a folder for the rest."""
-    if kind == "cutout" and not all(each.entry for each in sources):
+    """`target` is a file for COCO, and a new folder for the rest."""
+    if kind == "cutout" and not all(each.image for each in sources):
         raise InputError("cut-outs need the images too; give a data set with images/ and masks/")
-    paths = (
-        [target]
-        if kind == "coco"
-        else [target / _FILES[kind][0].format(each.name) for each in sources]
-    )
-    copies = {
-        target / "images" / each.file: each.entry.image
-        for each in sources
-        if each.entry and kind == "yolo"
-    }
-    inputs = [path for each in sources for path in each.files]
-    copies = {path: image for path, image in copies.items() if path.resolve() != image.resolve()}
-    output.require_distinct([*paths, *copies], inputs, [origin])
+    n_classes = len(sources[0].class_names) or 1
 
-    def convert(source: Labelled) -> tuple[dict[int, int], Any]:
-        sheet = Sheet(source, *source.read_objects(by_class))
-        if sheet.objects.ndim != 2:
-            raise FileError(f"{source.mask} is a volume, and these formats hold 2-D images")
-        return sheet.classes, _coco_image(sheet) if kind == "coco" else _FILES[kind][1](sheet)
+    def converted(convert: Callable[[Sheet], Any]) -> Iterator[Any]:
+        nonlocal n_classes
+        with executor() as pool:
+            for classes, content in pool.map(_convert, sources, convert):
+                n_classes = max([n_classes, *classes])
+                yield content
+                advance()
 
-    images, n_classes = [], len(sources[0].class_names) or 1
-    with executor() as pool:
-        for number, (classes, content) in enumerate(pool.map(convert, sources)):
-            n_classes = max([n_classes, *classes.values()])
-            if kind == "coco":
-                images.append(content)
-            else:
-                output.write_atomically(paths[number], content)
-            advance()
-    names = [sources[0].class_name(number + 1) for number in range(n_classes)]
+    def names() -> list[str]:
+        return [sources[0].class_name(number + 1) for number in range(n_classes)]
+
     if kind == "coco":
-        output.write_atomically(target, _as_json(_coco(images, names)))
-    if kind == "yolo":
-        for path, image in copies.items():
-            output.write_atomically(path, image.read_bytes())
-        # JSON is YAML, and quotes any name.
-        output.write_atomically(
-            target / "data.yaml", _as_json({"train": "images", "val": "images", "names": names})
-        )
+        if target.suffix.lower() != ".json":
+            raise FileError(f"COCO is one JSON file; end the name {target} in .json")
+        images = list(converted(_coco_image))
+        output.write_atomically(target, _as_json(_coco(images, names())))
+        return
+    pattern, convert = _FILES[kind]
+    with output.new_folder(target) as draft:
+        for source, content in zip(sources, converted(convert), strict=True):
+            output.write_atomically(draft / pattern.format(source.name), content)
+            if kind == "yolo" and source.image:
+                output.write_atomically(draft / "images" / source.file, source.image.read_bytes())
+        if kind == "yolo":  # JSON is YAML, and quotes any name
+            settings = {"train": "images", "val": "images", "names": names()}
+            output.write_atomically(draft / "data.yaml", _as_json(settings))
+
+
+def _convert(source: Labelled, convert: Callable[[Sheet], Any]) -> tuple[set[int], Any]:
+    sheet = Sheet(source, *source.read_objects())
+    if sheet.objects.ndim != 2:
+        raise FileError(f"{source.mask} is a volume, and these formats hold 2-D images")
+    return set(sheet.classes.values()), convert(sheet)
 
 
 def _as_json(value: object) -> bytes:
@@ -153,8 +144,8 @@ def _rhizovision(sheet: Sheet) -> bytes:
 
 
 def _cutout(sheet: Sheet) -> bytes:
-    assert sheet.source.entry
-    return output.encoded(drawing.cut_out(read_image(sheet.source.entry.image), sheet.objects > 0))
+    assert sheet.source.image
+    return output.encoded(drawing.cut_out(read_image(sheet.source.image), sheet.objects > 0))
 
 
 #: The name and the content of each image's file.

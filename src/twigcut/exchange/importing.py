@@ -26,8 +26,11 @@ class Task(NamedTuple):
 def plan(source: Path, images: Path | None, target: Path) -> list[Task]:
     """`source` is a COCO or labelme file, or a folder of labelme's or RootPainter's."""
     found = sorted(source.rglob("*.[jJ][sS][oO][nN]")) if source.is_dir() else [source]
-    files = [path for path in found if not path.name.startswith(".")]
-    tasks = _of_files(files, images, target) if files else _of_root_painter(source, images, target)
+    read = {path: read_annotations(path) for path in found if not path.name.startswith(".")}
+    read = {path: content for path, content in read.items() if content[0]}
+    if not read and not source.is_dir():
+        raise FileError(f"{source} is neither COCO nor labelme, or lists no image; check the path")
+    tasks = _of_files(read, images, target) if read else _of_root_painter(source, images, target)
     names = [task.name.casefold() for task in tasks]
     if len(set(names)) < len(names):
         twice = next(task.name for task in tasks if names.count(task.name.casefold()) > 1)
@@ -35,8 +38,9 @@ def plan(source: Path, images: Path | None, target: Path) -> list[Task]:
     return tasks
 
 
-def _of_files(files: Sequence[Path], images: Path | None, target: Path) -> list[Task]:
-    read = {path: read_annotations(path) for path in files}
+def _of_files(
+    read: dict[Path, tuple[list[Annotations], list[str]]], images: Path | None, target: Path
+) -> list[Task]:
     used = {
         o.class_name
         for some, _ in read.values()
@@ -71,7 +75,7 @@ def _of_files(files: Sequence[Path], images: Path | None, target: Path) -> list[
     if missing:
         raise FileError(
             f"cannot find {folders.listing([str(path) for path in missing])} in "
-            f"{images or files[0].parent}; give their folder with --images"
+            f"{images or next(iter(read)).parent}; give their folder with --images"
         )
     return tasks
 
@@ -121,7 +125,7 @@ def _of_root_painter(source: Path, images: Path | None, target: Path) -> list[Ta
     )
     if images is None:
         raise FileError(
-            f"{source} holds no JSON; for RootPainter's strokes, give its images with --images"
+            f"{source} holds no labelme files; for RootPainter's, give the images with --images"
         )
     photos = {
         PurePosixPath(name).name: path

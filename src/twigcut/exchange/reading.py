@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import logging
 import math
 import warnings
 from collections.abc import Callable, Iterator
@@ -102,14 +103,17 @@ class _Labelme(_Lenient):
 
 
 def read_annotations(path: Path) -> tuple[list[Annotations], list[str]]:
-    """The images; and the classes in their order, if the file lists them."""
+    """The images; and the classes in their order, if the file lists them.
+
+    A JSON file of another kind gives neither.
+    """
     try:
         fields = json.loads(path.read_bytes())
         if isinstance(fields, dict) and "shapes" in fields:
             return [_of_labelme(_Labelme.model_validate(fields))], []
         if isinstance(fields, dict) and "annotations" in fields:
             return _of_coco(_Coco.model_validate(fields))
-        problem = "it is neither COCO nor labelme"
+        return [], []
     except OSError as error:
         problem = str(error.strerror)
     except ValidationError as error:
@@ -138,13 +142,15 @@ def _of_coco(coco: _Coco) -> tuple[list[Annotations], list[str]]:
         if each.image_id not in images or each.category_id not in names:
             raise ValueError(f"annotation {number} names an image or a category that is not listed")
         if not each.segmentation:
-            raise ValueError(
-                f"annotation {number} has no segmentation; export masks, and not boxes alone"
-            )
+            continue
         image = images[each.image_id]
         image.outlines.append(
             Outline(names[each.category_id], partial(_coco_mask, each.segmentation, image.shape))
         )
+    if n_boxes := sum(not each.segmentation for each in coco.annotations):
+        if n_boxes == len(coco.annotations):
+            raise ValueError("no annotation has a segmentation; export masks, and not boxes alone")
+        logging.getLogger("twigcut").warning(f"Left out {n_boxes} annotations that are only boxes.")
     # Roboflow lists a category 0 that stands over the others, and that nothing has.
     used = {each.category_id for each in coco.annotations}
     return list(images.values()), list(

@@ -13,10 +13,11 @@ from ..arrays import Ints
 from ..errors import FileError, InputError
 from ..examples import UNKNOWN, Example, as_truth
 from . import folders
+from .classes import colours_of, in_classes
 from .images import read_image
 from .marks import Mark, MarkName, Painting, read_painting
 from .masks import label_table, require_dark_background
-from .seeds import NO_BACKGROUND, TAG, Strokes, distinct_marks, place_among
+from .seeds import NO_BACKGROUND, TAG, Strokes, distinct_marks
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,10 @@ class Entry:
         mask = self._painting(self.mask, image.shape)
         if self.seeds is None:
             return Example(
-                image, self._by_class(mask, label_table(mask, self.background)), None, self.name
+                image,
+                in_classes(mask, label_table(mask, self.background), self.classes),
+                None,
+                self.name,
             )
         strokes = Strokes(self._painting(self.seeds, image.shape), self.background)
         if self.classes is None:
@@ -53,13 +57,7 @@ class Entry:
         labels, under, background = _labels_under(mask, strokes)
         ground = under.get(background, 0)
         labels = np.select([labels == ground, labels == 0], [0, ground], labels)
-        return Example(image, self._by_class(mask, labels), None, self.name)
-
-    def _by_class(self, mask: Painting, table: Ints) -> Ints:
-        for place in np.flatnonzero(table > 0).tolist():
-            if self.classes and mask.marks[place].number is None and mask.marks[place].colour:
-                table[place] = 1 + place_among(mask.marks[place], self.classes)
-        return as_truth(table[mask.index])
+        return Example(image, in_classes(mask, labels, self.classes), None, self.name)
 
     def read_strokes(self, shape: tuple[int, ...] | None = None) -> tuple[Strokes, int]:
         """The strokes, and which is the background. The mask is read only if it must settle that.
@@ -79,11 +77,7 @@ class Entry:
         if self.mask is None:
             strokes, background = self.read_strokes()
             return strokes.objects(background)
-        mask = read_painting(self.mask)
-        marks = zip(
-            mask.marks, label_table(mask, None if self.seeds else self.background), strict=True
-        )
-        return [mark for mark, label in marks if label > 0 and mark.number is None]
+        return colours_of(read_painting(self.mask), None if self.seeds else self.background)
 
     def _painting(self, path: Path, shape: tuple[int, ...] | None) -> Painting:
         painting = read_painting(path)

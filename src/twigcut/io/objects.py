@@ -1,18 +1,25 @@
 """Masks as numbered objects with classes: from a file, a folder, a data set or the editor."""
 
 import json
+import logging
 import os
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from scipy import ndimage
 
-from ..arrays import Ints, require_shape
-from ..errors import FileError
+from ..arrays import Ints
+from ..errors import FileError, TwigcutError
 from . import folders
+from .classes import colours_of
 from .dataset import Entry, by_class, read_dataset
+from .marks import Mark, read_painting
 from .masks import read_mask, require_dark_background
+from .seeds import distinct_marks
 from .volumes import NIFTI, read_labels
 
 #: In a data set: the classes' names, a line each.
@@ -27,82 +34,85 @@ class Labelled:
     #: The image's file name if there is one, and else the mask's; with its subfolders.
     file: str
     mask: Path
-    background: str | None = None
-    #: Only in a data set.
-    entry: Entry | None = None
+    read_mask: Callable[[], Ints]
+    #: Whether a label is a class whose pieces are objects, and not one object.
+    has_classes: bool = False
+    image: Path | None = None
     objects: Path | None = None
     class_names: tuple[str, ...] = ()
 
-    @property
-    def files(self) -> list[Path]:
-        return [
-            path
-            for path in (self.mask, self.objects, *(self.entry.files if self.entry else ()))
-            if path
-        ]
-
     def class_name(self, number: int) -> str:
-        return (
-            self.class_names[number - 1]
-            if number <= len(self.class_names)
-            else default_name(number)
-        )
+        names = self.class_names
+        return names[number - 1] if number <= len(names) else default_name(number)
 
     def read_labels(self) -> Ints:
         """Objects that have numbers of their own stay apart. Unknown pixels are background."""
-        return np.maximum(read_mask(self.objects) if self.objects else self._read_mask(), 0)
+        labels = np.maximum(self.read_mask(), 0)
+        numbers = numbered_objects(self.objects, labels)
+        return labels if numbers is None else numbers
 
-    def read_objects(self, labels_are_classes: bool = False) -> tuple[Ints, dict[int, int]]:
+    def read_objects(self) -> tuple[Ints, dict[int, int]]:
         """Each pixel's object, and each object's class."""
-        return objects_of(self._read_mask(), self.objects, labels_are_classes)
+        labels = np.maximum(self.read_mask(), 0)
+        objects = numbered_objects(self.objects, labels)
+        if objects is None and (self.has_classes or labels.max() <= 1):
+            from skimage.measure import label  # slow to import
 
-    def _read_mask(self) -> Ints:
-        return (
-            np.asarray(self.entry.read().truth)
-            if self.entry
-            else read_labels(self.mask, self.background)
-        )
+            objects = label(labels)
+        elif objects is None:
+            objects, labels = labels, np.minimum(labels, 1)
+        return objects, classes_of(objects, labels)
 
 
 def default_name(number: int) -> str:
     return "object" if number == 1 else f"class {number}"
 
 
-def objects_of(
-    labels: Ints, numbered: Path | None, labels_are_classes: bool
-) -> tuple[Ints, dict[int, int]]:
-    """By the file of their numbers, if any. Else each label is one, or each piece of a mask."""
-    labels = np.maximum(labels, 0)
-    if numbered:
-        objects = np.maximum(read_mask(numbered), 0)
-        require_shape(objects, labels.shape, str(numbered), "its mask")
-    elif labels_are_classes or labels.max() <= 1:
-        from skimage.measure import label  # slow to import
-
-        objects = label(labels)
-    else:
-        objects, labels = labels, np.minimum(labels, 1)
-    boxes = {k: box for k, box in enumerate(ndimage.find_objects(objects), 1) if box}
-    return objects, {k: int(labels[box][objects[box] == k].max()) or 1 for k, box in boxes.items()}
+def numbered_objects(path: Path | None, labels: Ints) -> Ints | None:
+    """The objects' own numbers, unless the mask has changed since they were written."""
+    objects = None if path is None else np.maximum(read_mask(path), 0)
+    if objects is None or np.array_equal(objects > 0, labels > 0):
+        return objects
+    logging.getLogger("twigcut").warning(f"Ignored {path}, which no longer matches its mask.")
+    return None
 
 
-def find_labelled(source: Path, background: str | None, skip: Path | None = None) -> list[Labelled]:
+def classes_of(objects: Ints, labels: Ints) -> dict[int, int]:
+    boxes = enumerate(ndimage.find_objects(objects), 1)
+    return {k: int(labels[box][objects[box] == k].max()) for k, box in boxes if box}
+
+
+def find_labelled(
+    source: Path, background: str | None, has_classes: bool, skip: Path | None = None
+) -> list[Labelled]:
     if not os.path.exists(source):  # noqa: PTH110 (never raises)
         raise FileError(f"cannot read {source}: there is no such file or folder; check the path")
     if (source / "images").is_dir() or (source / folders.EDITS).is_dir():
-        return _of_dataset(source, background)
-    masks = (
-        folders.list_images(source, filter(None, [skip]), NIFTI)
-        if source.is_dir()
-        else {folders.stem_of(source): source}
-    )
+        return _of_dataset(source, background, has_classes)
+    root, masks = source.parent, {folders.stem_of(source): source}
+    if source.is_dir():
+        root, masks = source, folders.list_images(source, filter(None, [skip]), NIFTI)
     if background is None:
         require_dark_background(list(masks.values()))
-    root = source if source.is_dir() else source.parent
+    colours = _colours(masks.values(), background) if has_classes else ()
     return [
-        Labelled(name, path.relative_to(root).as_posix(), path, background)
+        Labelled(
+            name,
+            path.relative_to(root).as_posix(),
+            path,
+            partial(read_labels, path, background, colours),
+            has_classes,
+        )
         for name, path in masks.items()
     ]
+
+
+def _colours(paths: Iterable[Path], background: str | None) -> Sequence[Mark]:
+    found = []
+    for path in paths:
+        with suppress(TwigcutError):  # a volume has none, and a bad file is reported later
+            found.append(colours_of(read_painting(path), background))
+    return distinct_marks(found)
 
 
 def class_names(root: Path) -> tuple[str, ...]:
@@ -127,21 +137,26 @@ def objects_beside(entry: Entry) -> Path | None:
     return path if path.exists() else None
 
 
-def _of_dataset(root: Path, background: str | None) -> list[Labelled]:
+def _of_dataset(root: Path, background: str | None, has_classes: bool) -> list[Labelled]:
     entries = [entry for entry in read_dataset(root, background).entries if entry.mask]
     if not entries:
         raise FileError(f"{root} has no masks; give a folder of masks, or a data set with some")
     names = class_names(root)
+
+    def truth(entry: Entry) -> Ints:
+        return np.asarray(entry.read().truth)
+
     return [
         Labelled(
-            each.name,
-            f"{each.name}{each.image.suffix}",
-            each.mask,
-            background,
-            each,
-            objects_beside(each),
+            e.name,
+            f"{e.name}{e.image.suffix}",
+            e.mask,
+            partial(truth, e),
+            has_classes or len(names) > 1,
+            e.image,
+            objects_beside(e),
             names,
         )
-        for each in by_class(entries)
-        if each.mask
+        for e in by_class(entries)
+        if e.mask
     ]

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from ..arrays import Floats
-from ..errors import InputError
+from ..errors import FileError, InputError
 from .volumes import NIFTI, TIFF
 
 _NAMES = {"micron": "um", "microns": "um", "µm": "um", "μm": "um", "\\u00B5m": "um", "meter": "m"}
@@ -41,11 +41,15 @@ class Scale(NamedTuple):
         return np.resize(self.sizes, ndim).astype(float)
 
 
-def stated_scale(path: Path) -> Scale:
+def stated_scale(path: Path, ndim: int) -> Scale:
     """From NIfTI, OME or ImageJ. Other files' dots per inch are about printing, and are ignored."""
     name = path.name.lower()
     found = (
-        _of_nifti(path) if name.endswith(NIFTI) else _of_tiff(path) if name.endswith(TIFF) else None
+        _of_nifti(path)
+        if name.endswith(NIFTI)
+        else _of_tiff(path, "ZYX"[-ndim:])
+        if name.endswith(TIFF)
+        else None
     )
     return found if found and all(0 < size < np.inf for size in found.sizes) else Scale()
 
@@ -65,16 +69,17 @@ def _of_nifti(path: Path) -> Scale | None:
     return Scale(sizes, _NAMES.get(unit, unit))
 
 
-def _of_tiff(path: Path) -> Scale | None:
+def _of_tiff(path: Path, axes: str) -> Scale | None:
     import tifffile  # slow to import
 
     with tifffile.TiffFile(path) as tiff:
-        axes = "ZYX" if len(tiff.pages) > 1 else "YX"
         if tiff.ome_metadata:
             pixels = ElementTree.fromstring(tiff.ome_metadata).find(".//{*}Pixels")
             fields = {} if pixels is None else pixels.attrib
             sizes = [float(fields.get(f"PhysicalSize{axis}", 0)) for axis in axes]
             units = [fields.get(f"PhysicalSize{axis}Unit", "um") for axis in axes]
+            if any(sizes) and not all(sizes):
+                raise FileError(f"{path} states the size of only some axes; give --pixel-size")
         elif (notes := tiff.imagej_metadata or {}).get("unit", "pixel") not in (
             "pixel",
             "pixels",

@@ -29,8 +29,12 @@ class Centrelines(NamedTuple):
 
 def centrelines(mask: Mask, spacing: Floats) -> Centrelines:
     """Of a mask that is not empty."""
-    shape = _Shape(mask, spacing)
-    branches = pruned(trace(peeled(mask), spacing), shape.radius_at, shape.pixel)
+    if mask.ndim == 3:  # peeling would leave a shell around a cavity
+        spaces, _ = ndimage.label(np.pad(~mask, 1, constant_values=True))
+        mask = np.ascontiguousarray((spaces != spaces.flat[0])[1:-1, 1:-1, 1:-1])
+    shape, curves = _Shape(mask, spacing), peeled(mask)
+    branches = pruned(trace(curves, spacing), shape.radius_at, shape.pixel)
+    branches = branches or [Branch(curves[:1] * spacing, (TIP, TIP))]
     lines = [_corners(each.points) for each in branches]
     for end in (1, 0):
         tipped = [
@@ -89,7 +93,8 @@ class _Shape:
         """From the cross-section's size, which has no bias for even and odd widths."""
         middles, along = chords.mean(axis=1), chords[:, 1] - chords[:, 0]
         n_across, n = chords.shape[2] - 1, SAMPLES[chords.shape[2]]
-        reach = self.radius_at(middles) + 1.5 * self._spacing.max()
+        reach = np.maximum(self.radius_at(middles), self.radius_at(chords).max(axis=1) - self.pixel)
+        reach += 1.5 * self._spacing.max()
         grid = (np.indices((n,) * n_across).reshape(n_across, -1).T + 0.5) * 2 / n - 1
         covers = [
             self.cover(

@@ -20,8 +20,6 @@ _FIGURES = ("area", "length", "mean_width", "max_width", "tips", "branch_points"
 @dataclass(frozen=True)
 class Table:
     per_object: bool
-    #: Whether the labels are classes, whose pieces are the objects.
-    by_class: bool
     #: It overrules the files' own.
     scale: Scale | None
     width_edges: Sequence[float]
@@ -41,10 +39,8 @@ class Table:
         return self.drawings and self.drawings / f"{source.name}.png"
 
     def rows(self, source: Labelled) -> list[list[object]]:
-        labels, classes = (
-            source.read_objects(self.by_class) if self.per_object else (source.read_labels(), {})
-        )
-        scale = self.scale or stated_scale(source.mask)
+        labels, classes = source.read_objects() if self.per_object else (source.read_labels(), {})
+        scale = self.scale or stated_scale(source.mask, labels.ndim)
         with naming(source.mask):
             spacing = scale.along(labels.ndim)
             parts = dict(each_label(labels, spacing))

@@ -7,11 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import require_shape
+from ..arrays import Ints, require_shape
 from ..errors import FileError, InputError
 from ..io import folders
-from ..io.dataset import Entry, read_dataset
-from ..io.masks import read_mask, require_dark_background
+from ..io.classes import in_classes
+from ..io.dataset import Entry, by_class, read_dataset
+from ..io.marks import read_painting
+from ..io.masks import label_table, require_dark_background
 from ..io.output import new_folder
 from ..parallel import executor
 from .folder import MAX_METHODS, Plan, Study
@@ -29,9 +31,7 @@ def make_study(
         raise InputError(
             f"the methods' folders need distinct names, other than {', '.join(OTHER_COLUMNS)}"
         )
-    entries = {
-        entry.name: entry for entry in read_dataset(dataset, background).entries if entry.mask
-    }
+    entries = {e.name: e for e in by_class(read_dataset(dataset, background).entries) if e.mask}
     masks = [
         folders.match({name: e.image for name, e in entries.items()}, folder) for folder in results
     ]
@@ -48,23 +48,40 @@ def make_study(
             f"Left out, as they have no results: {folders.listing(absent)}"
         )
 
+    # Plain masks have no classes, and beside them a colour would give a method away.
+    top = min(
+        max(int(_labels(entries[name], found[name]).max()) for name in names) or 2
+        for found in masks
+    )
+    top = 1 if all(np.max(entries[name].read().truth) <= 1 for name in names) else top
     with new_folder(root) as draft, executor() as pool:
         study = Study(draft)
 
         def copy(number: int) -> None:
-            _copy(study, number, entries[names[number]], [found[names[number]] for found in masks])
+            _copy(
+                study,
+                number,
+                entries[names[number]],
+                [found[names[number]] for found in masks],
+                top == 1,
+            )
 
         list(pool.map(copy, range(len(names))))
         study.save_plan(Plan(methods=tuple(methods), images=tuple(names)))
     return Study(root)
 
 
-def _copy(study: Study, number: int, entry: Entry, results: Sequence[Path]) -> None:
+def _labels(entry: Entry, path: Path) -> Ints:
+    """A result, in which a colour is the class that it is in the truths."""
+    mask = read_painting(path)
+    return np.maximum(in_classes(mask, label_table(mask, None), entry.classes), 0)
+
+
+def _copy(study: Study, number: int, entry: Entry, results: Sequence[Path], as_masks: bool) -> None:
     example = entry.read()
-    truth, labels = np.asarray(example.truth), [np.maximum(read_mask(path), 0) for path in results]
+    truth, labels = np.asarray(example.truth), [_labels(entry, path) for path in results]
     for path, each in zip(results, labels, strict=True):
         require_shape(each, truth.shape, str(path), str(entry.image))
-    # A plain mask has no classes, and beside it a colour would give a method away.
-    if min(each.max() or 2 for each in (truth, *labels)) == 1:
+    if as_masks:
         truth, labels = np.minimum(truth, 1), [np.minimum(each, 1) for each in labels]
     study.keep_copies(number, np.asarray(example.image), truth, labels)

@@ -70,11 +70,8 @@ def _parsed(lines: Iterator[list[str]], plan: Plan) -> Iterator[Row]:
         name = cells[image] if cells[image] in numbers else cells[image].rpartition(".")[0]
         if name not in numbers:
             raise ValueError(f"the study has no image named {cells[image]!r}")
-        difference = (
-            _number(cells[column("difference")], "the difference")
-            if "difference" in header
-            else None
-        )
+        given = cells[column("difference")] if "difference" in header else ""
+        difference = _number(given, "the difference") if given else None
         if difference not in (None, 1, 2, 3):
             raise ValueError(f"the difference is {difference:g}; give 1, 2 or 3")
         ranks = tuple(_number(cells[k], f"the rank of {header[k]}") for k in methods)

@@ -1,5 +1,6 @@
 """A study's routes. A page knows images and results only by their places in its own order."""
 
+import logging
 from typing import Annotated, Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from PIL import Image
 from pydantic import BaseModel
 
 from .. import drawing
-from ..errors import InputError
+from ..errors import FileError, InputError
 from ..io.marks import GREY
 from ..io.output import label_colours
 from ..study.folder import PICKER, Answer, Study
@@ -55,6 +56,14 @@ def guarded(study: Study, place: server.Place) -> server.Guard:
     def panel(
         request: Request, item: int, slot: Annotated[int, Query(ge=PHOTO)], plain: bool = False
     ) -> Response:
+        try:
+            picture = drawn(request, item, slot, plain)
+        except FileError as error:  # its message names a file, and so the method
+            logging.getLogger("twigcut").warning(error)
+            raise InputError("a picture is missing; tell the study's owner") from None
+        return Response(pictures.as_file(picture, "PNG", compress_level=1), media_type="image/png")
+
+    def drawn(request: Request, item: int, slot: int, plain: bool) -> Image.Image:
         image = image_at(request, item)
         methods, photo = study.methods_for(request.user, image), study.photo(image)
         if slot >= len(methods):
@@ -67,7 +76,7 @@ def guarded(study: Study, place: server.Place) -> server.Guard:
             pixels = colours[known] if plain else np.array(drawing.overlay(photo, known))
             pixels[labels < 0] = GREY
             picture = Image.fromarray(pixels)
-        return Response(pictures.as_file(picture, "PNG", compress_level=1), media_type="image/png")
+        return picture
 
     def rank(request: Request, item: int, answer: Answer) -> None:
         require(request, is_picker=False)
