@@ -69,8 +69,8 @@ def folder_rows(page, folder, photo):
             user.settle()
     yield [f"opening the page on {N_FILES:,} images", f"{seconds:.1f} s", ""]
     yield [
-        f"the server's memory after 20 and {N_VISITED} images",
-        f"{sizes[2]:.0f} MB, {sizes[-1]:.0f} MB",
+        f"the server's memory after 20, 100 and {N_VISITED} images",
+        ", ".join(f"{sizes[k]:.0f} MB" for k in (2, 10, -1)),
         "",
     ]
 

@@ -44,7 +44,7 @@ def empty_part(example, side=112):
     """A square of the image with no object in or near it, if there is one."""
     depth = depth_of(example.truth == 0)
     y, x = np.unravel_index(depth.argmax(), depth.shape)
-    fits = depth[y, x] > 0.75 * side
+    fits = bool(depth[y, x] > 0.75 * side)
     return [example.image[y - side // 2 : y + side // 2, x - side // 2 : x + side // 2]] * fits
 
 

@@ -66,6 +66,12 @@ def recognising(start: Model | None, stage: Stage) -> tuple[Model, Iterator[Exam
     model = Model.following(network.with_parameters(latest))
     if scribbled:  # they show no outlines, so no loss on the layout can be judged by them
         return model, None
+    # Leaning to the object closes gaps in faint lines, and even smoothing removes the specks.
+    head = {
+        "unary": model.unary | {"bias": (-1.4,)},
+        "pairwise": {"contrast": (1.0, 0, 0, 0, 0, 0) * 2},
+    }
+    model = model.model_copy(update=head if n_labels == 2 else {})
     return model, (_for_head(checked(each), len(sheets)) for each in stage.examples())
 
 

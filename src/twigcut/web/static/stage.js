@@ -14,6 +14,7 @@ export class Stage {
   /** What is drawn. Change it through `show`. */
   scene = { strokes: [], objects: [], look: "fill", opacity: 0.45 };
   #layer = new OffscreenCanvas(1, 1).getContext("2d");
+  #tinted = null;
   #frame = 0;
   #isFitted = true;
 
@@ -74,15 +75,17 @@ export class Stage {
     if (!scene.image || !size[0] || !size[1]) return;
     page.drawImage(scene.image, 0, 0, this.width, this.height);
     if (scene.look !== "hidden") {
-      if (scene.finished) this.#overlay(page, scene.look === "fill" ? scene.opacity : 1, (layer) => this.#drawMask(layer, scene.finished));
-      if (scene.mask) this.#overlay(page, scene.look === "fill" ? scene.opacity : 1, (layer) => this.#drawMask(layer, scene.mask, scene.colour));
+      for (const mask of [scene.finished, this.#tintedMask()]) if (mask) this.#drawMask(page, mask);
       this.#drawNumbers(page);
     }
     const strokes = scene.live?.points ? [...scene.strokes, scene.live] : scene.strokes;
-    this.#overlay(page, 0.9, (layer) => {
+    const paint = (layer) => {
       if (scene.given) layer.drawImage(scene.given, 0, 0);
       for (const each of strokes) drawStroke(layer, each);
-    });
+    };
+    // A layer costs two passes over the whole stage, and only an eraser needs one.
+    if (strokes.some(({ tool }) => tool === "eraser")) this.#overlay(page, paint);
+    else paint(page);
     this.#drawGuides(page);
   }
 
@@ -95,30 +98,41 @@ export class Stage {
     return context;
   }
 
-  #overlay(page, opacity, draw) {
+  #overlay(page, draw) {
     draw(this.#cleared(this.#layer));
     page.save();
     page.resetTransform();
-    page.globalAlpha = opacity;
     page.drawImage(this.#layer.canvas, 0, 0);
     page.restore();
   }
 
-  #drawMask(layer, bitmap, colour) {
-    const stamp = (x, y) => layer.drawImage(bitmap, x, y, this.width, this.height);
-    if (this.scene.look === "outline") {
-      // It lies outside the mask, so that it hides no thin part.
+  #tintedMask() {
+    const { mask, colour } = this.scene;
+    if (mask && (mask !== this.#tinted?.mask || colour !== this.#tinted.colour)) {
+      const context = new OffscreenCanvas(mask.width, mask.height).getContext("2d");
+      context.drawImage(mask, 0, 0);
+      Object.assign(context, { globalCompositeOperation: "source-in", fillStyle: colour });
+      context.fillRect(0, 0, mask.width, mask.height);
+      this.#tinted = { mask, colour, canvas: context.canvas };
+    }
+    return mask && this.#tinted.canvas;
+  }
+
+  #drawMask(page, mask) {
+    const stamp = (context, x, y) => context.drawImage(mask, x, y, this.width, this.height);
+    if (this.scene.look === "fill") {
+      page.globalAlpha = this.scene.opacity;
+      stamp(page, 0, 0);
+      page.globalAlpha = 1;
+      return;
+    }
+    // The outline lies outside the mask, so that it hides no thin part.
+    this.#overlay(page, (layer) => {
       const step = OUTLINE / this.zoom;
-      for (const [x, y] of [[step, 0], [-step, 0], [0, step], [0, -step]]) stamp(x, y);
+      for (const [x, y] of [[step, 0], [-step, 0], [0, step], [0, -step]]) stamp(layer, x, y);
       layer.globalCompositeOperation = "destination-out";
-    }
-    stamp(0, 0);
-    if (colour) {
-      layer.resetTransform();
-      layer.globalCompositeOperation = "source-in";
-      layer.fillStyle = colour;
-      layer.fillRect(0, 0, layer.canvas.width, layer.canvas.height);
-    }
+      stamp(layer, 0, 0);
+    });
   }
 
   #drawNumbers(page) {
@@ -136,6 +150,7 @@ export class Stage {
   #drawGuides(page) {
     const { live, cursor, brush } = this.scene;
     const box = live?.corners ?? this.scene.box;
+    page.lineCap = "butt";
     page.beginPath();
     if (box) page.rect(box[0], box[1], box[2] - box[0], box[3] - box[1]);
     if (cursor && brush) {
