@@ -1,6 +1,5 @@
 """Segment files into files."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 
 from . import drawing
 from .arrays import Ints, Shape
-from .errors import FileError, InputError, TwigcutError, naming
+from .errors import InputError, TwigcutError, naming
 from .hints import BACKGROUND, OBJECT
 from .io import folders, output
 from .io.dataset import Entry, find_entries, require_files
@@ -103,8 +102,7 @@ def plan(
     source: Path, pointing: Pointing, model: Model, masks: Path, overlays: Path | None
 ) -> list[Job]:
     """The jobs for an image or a folder, checked so that none overwrites an input or another."""
-    if not os.path.exists(source):  # noqa: PTH110 (never raises)
-        raise FileError(f"cannot read {source}: there is no such file or folder; check the path")
+    folders.require_path(source)
     seeds, background, prior = pointing.seeds, pointing.background, pointing.prior
     if source.is_dir():
         skip = [path for path in (masks, overlays, prior) if path]

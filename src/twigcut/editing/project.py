@@ -3,7 +3,6 @@
 import functools
 import itertools
 import logging
-import os
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
@@ -52,23 +51,14 @@ class Settings(Stored):
 
 class Project:
     def __init__(self, source: Path, background: str | None = None) -> None:
-        if not os.path.exists(source):  # noqa: PTH110 (never raises)
-            raise FileError(
-                f"cannot read {source}: there is no such file or folder; check the path"
-            )
-        root = source if source.is_dir() else source.parent
-        found = (
-            find_entries(root, None, background)
-            if source.is_dir()
-            else [Entry(source.stem, source)]
-        )
-        self.folder, self._inbox = (
-            root / folders.EDITS,
-            root / "images" if source.is_dir() and (root / "images").is_dir() else root,
-        )
-        self.entries = {
-            entry.name: entry for entry in (_servable(found, root) if source.is_dir() else found)
-        }
+        folders.require_path(source)
+        if source.is_dir():
+            root, found = source, _servable(find_entries(source, None, background), source)
+            self._inbox = root / "images" if (root / "images").is_dir() else root
+        else:
+            root = self._inbox = source.parent
+            found = [Entry(source.stem, source)]
+        self.folder, self.entries = root / folders.EDITS, {entry.name: entry for entry in found}
         self._locks: dict[str, threading.Lock] = {}
 
     def lock_of(self, name: str) -> threading.Lock:
@@ -136,11 +126,8 @@ class Project:
             )
         stem = "".join(c if c.isalnum() or c in " -_()" else "_" for c in given.stem[:100])
         taken = {path.stem.casefold() for path in self._inbox.iterdir()}
-        name = next(
-            n
-            for k in range(len(taken) + 1)
-            if (n := f"{stem}-{k + 1}" if k else stem).casefold() not in taken
-        )
+        names = itertools.chain([stem], (f"{stem}-{k}" for k in itertools.count(2)))
+        name = next(each for each in names if each.casefold() not in taken)
         path = self._inbox / f"{name}{given.suffix}"
         output.write_atomically(path, content)
         try:

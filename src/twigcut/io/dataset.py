@@ -9,15 +9,15 @@ from typing import Literal, overload
 
 import numpy as np
 
-from ..arrays import Ints
 from ..errors import FileError, InputError
-from ..examples import UNKNOWN, Example, as_truth
+from ..examples import Example, as_truth
 from . import folders
 from .classes import colours_of, in_classes
 from .images import read_image
 from .marks import Mark, MarkName, Painting, read_painting
 from .masks import label_table, require_dark_background
-from .seeds import NO_BACKGROUND, TAG, Strokes, distinct_marks
+from .pairing import labels_under, read_together
+from .seeds import Strokes, distinct_marks
 
 
 @dataclass(frozen=True)
@@ -45,16 +45,12 @@ class Entry:
             return Example(image, as_truth(table[strokes.painting.index]), None, self.name)
         mask = self._painting(self.mask, image.shape)
         if self.seeds is None:
-            return Example(
-                image,
-                in_classes(mask, label_table(mask, self.background), self.classes),
-                None,
-                self.name,
-            )
+            truth = in_classes(mask, label_table(mask, self.background), self.classes)
+            return Example(image, truth, None, self.name)
         strokes = Strokes(self._painting(self.seeds, image.shape), self.background)
         if self.classes is None:
-            return Example(image, *_read_together(mask, strokes), self.name)
-        labels, under, background = _labels_under(mask, strokes)
+            return Example(image, *read_together(mask, strokes), self.name)
+        labels, under, background = labels_under(mask, strokes)
         ground = under.get(background, 0)
         labels = np.select([labels == ground, labels == 0], [0, ground], labels)
         return Example(image, in_classes(mask, labels, self.classes), None, self.name)
@@ -69,7 +65,7 @@ class Entry:
         strokes = Strokes(self._painting(self.seeds, shape), self.background)
         if strokes.background is None and self.mask is not None:
             mask = self._painting(self.mask, strokes.painting.index.shape)
-            return strokes, _labels_under(mask, strokes)[2]
+            return strokes, labels_under(mask, strokes)[2]
         return strokes, strokes.require_background()
 
     def class_marks(self) -> list[Mark]:
@@ -138,12 +134,7 @@ def read_dataset(path: str | os.PathLike[str], background: MarkName | None = Non
     has_masks, has_seeds = (any(getattr(e, part) for e in entries) for part in ("mask", "seeds"))
     is_scribbled, edits = has_seeds and not has_masks, root / folders.EDITS
     if is_scribbled:
-        entries = tuple(
-            e
-            if e.seeds and Strokes(read_painting(e.seeds), background).places
-            else replace(e, seeds=None)
-            for e in entries
-        )
+        entries = tuple(map(_without_blank_seeds, entries))
     if is_scribbled or not has_seeds:
         entries = by_class(entries)
     if edits.is_dir():
@@ -173,6 +164,11 @@ def by_class(entries: Sequence[Entry]) -> tuple[Entry, ...]:
     return tuple(replace(entry, classes=classes) for entry in entries)
 
 
+def _without_blank_seeds(entry: Entry) -> Entry:
+    is_marked = entry.seeds and Strokes(read_painting(entry.seeds), entry.background).places
+    return entry if is_marked else replace(entry, seeds=None)
+
+
 def _edited(entry: Entry, edits: Path, without_seeds: bool) -> Entry:
     """With the editor's mask and strokes, if it is done there."""
     mask, seeds = (edits / part / f"{entry.name}.png" for part in ("masks", "seeds"))
@@ -180,9 +176,9 @@ def _edited(entry: Entry, edits: Path, without_seeds: bool) -> Entry:
         return entry
     if without_seeds or not (seeds.exists() or entry.seeds):
         return Entry(entry.name, entry.image, mask)
-    return (
-        Entry(entry.name, entry.image, mask, seeds) if seeds.exists() else replace(entry, mask=mask)
-    )
+    if seeds.exists():
+        return Entry(entry.name, entry.image, mask, seeds)
+    return replace(entry, mask=mask)
 
 
 def require_files(entries: Sequence[Entry], kind: Literal["mask", "seeds"], folder: object) -> None:
@@ -215,51 +211,3 @@ def find_entries(
         Entry(name, image, mask_of.get(name), seeds_of.get(name), background)
         for name, image in images.items()
     )
-
-
-def _labels_under(mask: Painting, strokes: Strokes) -> tuple[Ints, dict[int, int], int]:
-    """The label of each mark of the mask, and under each stroke; and the background's stroke."""
-    from scipy.optimize import linear_sum_assignment  # slow to import; one image has no need of it
-
-    named = strokes.named if strokes.background is None else None
-    if len(strokes.places) < 2 or (named is not None and mask.find(named) is None):
-        strokes.require_background()
-    table = label_table(mask, named)
-    labels = table[mask.index]
-    painted = (labels != UNKNOWN) & np.isin(strokes.painting.index, strokes.places)
-    shares = np.zeros((len(strokes.painting.marks), labels.max(initial=0) + 1))
-    np.add.at(shares, (strokes.painting.index[painted], labels[painted]), 1)
-    shares = shares[strokes.places] / strokes.painting.sizes[strokes.places, np.newaxis]
-    under = {
-        strokes.places[row]: int(label)
-        for row, label in zip(*linear_sum_assignment(shares, maximize=True), strict=True)
-        if shares[row, label]
-    }
-    if strokes.background is None and len(strokes.places) == 1:  # clicks on the object alone
-        return table, under, strokes.require_background()
-    if len(under) < 2:  # an empty mask, which no stroke can turn into an object
-        return table, {}, strokes.require_background()
-    if strokes.background is not None or TAG in strokes.painting.info:
-        return table, under, strokes.require_background()
-    # The stroke on the truth's background; or, if all its labels are classes, on the first.
-    return table, under, min(under, key=under.__getitem__)
-
-
-def _read_together(mask: Painting, strokes: Strokes) -> tuple[Ints, Ints]:
-    """The truth and the seeds, numbered alike: each stroke names the label that lies under it."""
-    of_marks, under, background = _labels_under(mask, strokes)
-    labels = of_marks[mask.index]
-    numbers = strokes.numbers(background)
-    table = np.full(labels.max(initial=0) + 2, UNKNOWN)  # the last entry serves unknown pixels
-    table[list(under.values())] = numbers[list(under)] - 1
-    present = np.flatnonzero(np.bincount(labels[labels != UNKNOWN]))
-    unmarked = present[table[present] == UNKNOWN]
-    if (
-        len(strokes.objects(background)) == 1
-    ):  # the strokes know of one object, and all the truth's are it
-        table[unmarked] = (unmarked > 0) * (numbers.max() - 1)
-    else:
-        table[unmarked] = int(numbers.max()) + np.arange(len(unmarked))
-    if background == NO_BACKGROUND:
-        table[0] = 0
-    return as_truth(table[labels]), numbers[strokes.painting.index]

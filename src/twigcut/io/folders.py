@@ -1,5 +1,6 @@
 """Find image files, and match them by name."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -40,6 +41,11 @@ def list_images(
         cause = "holds no images" if folder.is_dir() else "is no folder"
         raise FileError(f"{folder} {cause}; check the path")
     return found
+
+
+def require_path(path: Path) -> None:
+    if not os.path.exists(path):  # noqa: PTH110 (never raises)
+        raise FileError(f"cannot read {path}: there is no such file or folder; check the path")
 
 
 def stem_of(path: Path) -> str:

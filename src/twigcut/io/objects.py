@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -85,8 +84,7 @@ def classes_of(objects: Ints, labels: Ints) -> dict[int, int]:
 def find_labelled(
     source: Path, background: str | None, has_classes: bool, skip: Path | None = None
 ) -> list[Labelled]:
-    if not os.path.exists(source):  # noqa: PTH110 (never raises)
-        raise FileError(f"cannot read {source}: there is no such file or folder; check the path")
+    folders.require_path(source)
     if (source / "images").is_dir() or (source / folders.EDITS).is_dir():
         return _of_dataset(source, background, has_classes)
     root, masks = source.parent, {folders.stem_of(source): source}

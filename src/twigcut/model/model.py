@@ -102,8 +102,8 @@ class Model(BaseModel):
 
     def with_cues(self, *cues: str) -> Self:
         """The same model, with weights of 0 for more pixel cues."""
-        unary = self.unary | self.blank([*cues, *self.pairwise], self.network).unary | self.unary
-        return self.model_copy(update={"unary": unary})
+        blank = self.blank([*self.unary, *cues, *self.pairwise], self.network)
+        return self.model_copy(update={"unary": blank.unary | self.unary})
 
     @property
     def weights(self) -> Floats:
