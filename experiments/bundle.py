@@ -63,19 +63,22 @@ def taught(start, lessons, steps, rate):
     return start.with_net(net)
 
 
+def locator_course(data, name, fold, n, invented_share, purpose):
+    """The exercises and cues for a locator of the model `name`."""
+    if name == "sam":
+        return sam_exercises(data, fold, purpose), (*LOCATOR_CUES, "sam", "dino")
+    return varied_exercises(data, fold, n, invented_share, purpose), LOCATOR_CUES
+
+
 @kept
 def overviews(data, name, fold):
-    exercises, cues = varied_exercises(data, fold, 680, 0.2, FOR_LOCATOR), LOCATOR_CUES
-    if name == "sam":
-        exercises, cues = sam_exercises(data, fold, FOR_LOCATOR), (*cues, "sam", "dino")
+    exercises, cues = locator_course(data, name, fold, 680, 0.2, FOR_LOCATOR)
     return [lesson for each in exercises for lesson in each.for_locator(cues)]
 
 
 @kept
 def touch_ups(data, name, fold):
-    exercises, cues = varied_exercises(data, fold, 400, 0.25, FOR_POLISH), LOCATOR_CUES
-    if name == "sam":
-        exercises, cues = sam_exercises(data, fold, FOR_POLISH), (*cues, "sam", "dino")
+    exercises, cues = locator_course(data, name, fold, 400, 0.25, FOR_POLISH)
     return [lesson for each in exercises for lesson in each.for_polish(cues)]
 
 

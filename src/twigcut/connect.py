@@ -3,13 +3,12 @@
 from collections.abc import Iterable
 
 import numpy as np
-from scipy import ndimage
 
 from .arrays import Floats, Ints, Mask
 from .energy import Energy
+from .pieces import filled_from_nearest, pieces_of
 
 STEP_COST = 0.02  # beside the evidence against a pixel, which is about 1 where it is clear
-_TOUCHING = np.ones((3, 3))
 
 
 def links(energy: Energy, labels: Ints, objects: Iterable[int]) -> Ints:
@@ -34,21 +33,20 @@ def without_islands(labels: Ints, seeds: Ints, objects: Iterable[int]) -> Ints:
     """
     dropped = np.zeros(labels.shape, bool)
     for label in objects:
-        pieces, _ = ndimage.label(labels == label, _TOUCHING)
+        pieces, _ = pieces_of(labels == label)
         marked = pieces[seeds == label + 1]
         kept = marked if len(marked) else np.bincount(pieces.ravel(), minlength=2)[1:].argmax() + 1
         dropped |= (pieces > 0) & ~np.isin(pieces, kept)
     if not dropped.any():
         return labels
-    nearest = ndimage.distance_transform_edt(dropped, return_distances=False, return_indices=True)
-    return labels[tuple(nearest)]
+    return filled_from_nearest(labels, dropped)
 
 
 def _tree(cost: Floats, marks: Mask) -> Mask:
     """From the first stroke, the cheapest path to the nearest other one, until all are reached."""
     from skimage.graph import MCP_Geometric  # slow to import
 
-    strokes, n_strokes = ndimage.label(marks, _TOUCHING)
+    strokes, n_strokes = pieces_of(marks)
     tree, reached = np.zeros_like(marks), strokes == 1
     for _ in range(n_strokes - 1):
         search = MCP_Geometric(cost)

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from .arrays import Ints, Mask, Shape, as_floats, as_seeds, require_shape
+from .arrays import Floats, Ints, Mask, Shape, as_floats, as_seeds, require_shape
 from .errors import InputError
 from .examples import UNKNOWN, as_truth
 from .jit import frozen
+from .pieces import filled_from_nearest, pieces_of
 
 BACKGROUND, OBJECT = 1, 2
 LEAST_REACH, REACH_PER_DEPTH = 10, 3  # pixels
@@ -81,11 +82,9 @@ class Hints:
         return frozen(seeds, np.min_scalar_type(len(self.labels)))
 
 
-def reach_of(stroke: Mask, region: Mask) -> float:
+def reach_of(stroke: Mask, depth: Floats) -> float:
     """How far a stroke speaks against the region that it lies in: the deeper, the farther."""
-    return LEAST_REACH + REACH_PER_DEPTH * float(
-        ndimage.distance_transform_edt(region)[stroke].max()
-    )
+    return LEAST_REACH + REACH_PER_DEPTH * float(depth[stroke].max())
 
 
 def _with_kept(seeds: Ints, kept: Ints) -> Ints:
@@ -96,13 +95,15 @@ def _with_kept(seeds: Ints, kept: Ints) -> Ints:
     fixed, against = marks.copy(), (seeds > 0) & (marks > 0) & (seeds != marks)
     farthest = LEAST_REACH + KEPT_BEYOND * math.sqrt(seeds.size)
     for mark in np.unique(seeds[against]).tolist():
-        strokes, _ = ndimage.label(against & (seeds == mark), np.ones((3,) * seeds.ndim))
+        strokes, _ = pieces_of(against & (seeds == mark))
         for number, box in enumerate(ndimage.find_objects(strokes), 1):
             near = tuple(
                 slice(max(s.start - int(farthest), 0), s.stop + int(farthest)) for s in box
             )
             stroke, other = strokes[near] == number, marks[near] != mark
-            reach = farthest if other.all() else min(reach_of(stroke, other), farthest)
+            reach = farthest
+            if not other.all():
+                reach = min(reach_of(stroke, ndimage.distance_transform_edt(other)), farthest)
             fixed[near][other & (ndimage.distance_transform_edt(~stroke) <= reach)] = 0
     return np.where(seeds > 0, seeds, fixed)
 
@@ -118,8 +119,8 @@ def _shared_out(prior: Ints, seeds: Ints) -> Ints:
     marked = (seeds >= OBJECT) & (prior == 1)
     if prior.max() > 1 or not (seeds[marked] > OBJECT).any():
         return prior
-    nearest = ndimage.distance_transform_edt(~marked, return_distances=False, return_indices=True)
-    return as_truth(np.where(prior == 1, seeds[tuple(nearest)].astype(np.int32) - 1, prior))
+    nearest = filled_from_nearest(seeds, ~marked)
+    return as_truth(np.where(prior == 1, nearest.astype(np.int32) - 1, prior))
 
 
 def _pixels_of(box: ArrayLike, shape: Shape) -> Mask:

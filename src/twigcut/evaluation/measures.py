@@ -10,6 +10,7 @@ from .. import losses
 from ..arrays import Mask
 from ..hints import Hints
 from ..losses.truth import Truth
+from ..pieces import pieces_of
 from ..thinning import skeleton_of
 
 BOUNDARY_WIDTH = 0.02  # of the image's diagonal, as in Cheng et al. (2021)
@@ -86,7 +87,7 @@ def _boundary_iou(true: Mask, found: Mask, known: Mask) -> float:
 
 
 def _count_components(mask: Mask) -> int:
-    return int(ndimage.label(mask, np.ones((3,) * mask.ndim))[1])
+    return pieces_of(mask)[1]
 
 
 def _count_holes(mask: Mask) -> int:

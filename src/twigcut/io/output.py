@@ -70,13 +70,17 @@ def write_picture(path: str | os.PathLike[str], picture: Image.Image, **texts: s
     write_atomically(path, encoded(picture, picture_format(path), **texts))
 
 
+def as_file(picture: Image.Image, kind: str, **options: object) -> bytes:
+    content = io.BytesIO()
+    picture.save(content, kind, **options)
+    return content.getvalue()
+
+
 def encoded(picture: Image.Image, kind: str = "PNG", **texts: str) -> bytes:
     fields = PngImagePlugin.PngInfo()
     for name, text in ({"Software": SOFTWARE} | texts).items():
         fields.add_text(name, text)
-    content = io.BytesIO()
-    picture.save(content, kind, pnginfo=fields)
-    return content.getvalue()
+    return as_file(picture, kind, pnginfo=fields)
 
 
 def picture_format(path: str | os.PathLike[str]) -> str:

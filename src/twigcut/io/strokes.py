@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from ..arrays import Floats, Ints, Mask
+from ..pieces import pieces_of
 from .marks import MAX_PAINTS
 
 FAINT = 60  # a colour this near the ground is noise
@@ -85,7 +86,7 @@ def _paints(hues: Floats, painted: Mask, strength: Floats, same: float) -> Ints:
     nearest = np.argmax(hues @ np.transpose(candidates), axis=1)
 
     # A paint leads its stroke, or has a core in it. A fringe between two paints does neither.
-    stroke = ndimage.label(painted, np.ones((3, 3)))[0][painted]
+    stroke = pieces_of(painted)[0][painted]
     votes = np.zeros((stroke.max() + 1, len(candidates)), int)
     np.add.at(votes, (stroke, nearest), 1)
     image = np.full(painted.shape, -1)

@@ -10,6 +10,7 @@ from scipy import ndimage
 from ..arrays import Floats, Ints, as_spacing
 from ..errors import InputError
 from ..examples import as_truth
+from ..pieces import pieces_of
 from .centrelines import centrelines
 
 
@@ -76,7 +77,7 @@ def each_label(labels: Ints, spacing: ArrayLike | None) -> Iterator[tuple[int, M
         if box is not None:
             mask = labels[box] == label
             lines = centrelines(mask, sizes)
-            pieces = ndimage.label(mask, np.ones((3,) * mask.ndim))[1]
+            _, pieces = pieces_of(mask)
             area, corner = (
                 np.count_nonzero(mask) * sizes.prod(),
                 [part.start for part in box] * sizes,

@@ -23,7 +23,7 @@ def amended(evidence: Evidence, guess: Callable[[Evidence], Floats]) -> Evidence
     if not against.any():
         return evidence
     depth = ndimage.distance_transform_edt(held) + ndimage.distance_transform_edt(~held)
-    reach = max(reach_of(against, side) for side in (held, ~held))
+    reach = reach_of(against, depth)
     stays = (ndimage.distance_transform_edt(~against) > reach) & (depth > EDGE)
     inside, outside = evidence.inside | (stays & held), evidence.outside | (stays & ~held)
     found = guess(replace(evidence, inside=inside, outside=outside, prior=None)) > 0

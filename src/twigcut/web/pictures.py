@@ -1,25 +1,18 @@
 """What a page shows of an image and its masks."""
 
-import io
-
 import numpy as np
 from PIL import Image, ImageColor
 
 from ..arrays import Floats, Ints, Mask, Shape
 from ..editing.project import Class
 from ..editing.record import State
+from ..io.output import as_file
 from ..io.seeds import BACKGROUND_COLOUR, OBJECT_COLOUR
 from ..resample import fitted, resized
 
 THUMBNAIL_PIXELS = 112**2
 _SHADES = (1.0, 0.78, 0.6)  # so that neighbours of one class differ
 _LEVELS = 1 << 16
-
-
-def as_file(picture: Image.Image, kind: str, **options: object) -> bytes:
-    content = io.BytesIO()
-    picture.save(content, kind, **options)
-    return content.getvalue()
 
 
 def _as_picture(rgb: Floats, table: np.ndarray) -> Image.Image:

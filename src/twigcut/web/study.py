@@ -11,9 +11,9 @@ from pydantic import BaseModel
 from .. import drawing
 from ..errors import FileError, InputError
 from ..io.marks import GREY
-from ..io.output import label_colours
+from ..io.output import as_file, label_colours
 from ..study.folder import PICKER, Answer, Study
-from . import pictures, server
+from . import server
 
 PHOTO, TRUTH = -2, -1  # in place of a result
 
@@ -61,7 +61,7 @@ def guarded(study: Study, place: server.Place) -> server.Guard:
         except FileError as error:  # its message names a file, and so the method
             logging.getLogger("twigcut").warning(error)
             raise InputError("a picture is missing; tell the study's owner") from None
-        return Response(pictures.as_file(picture, "PNG", compress_level=1), media_type="image/png")
+        return Response(as_file(picture, "PNG", compress_level=1), media_type="image/png")
 
     def drawn(request: Request, item: int, slot: int, plain: bool) -> Image.Image:
         image = image_at(request, item)
