@@ -42,8 +42,14 @@ class Canvas:
     0
     """
 
-    def __init__(self, image: ArrayLike, model: Model | str | os.PathLike[str] = "default") -> None:
-        self.picture = Picture(image)
+    def __init__(
+        self,
+        image: ArrayLike,
+        model: Model | str | os.PathLike[str] = "default",
+        *,
+        spacing: ArrayLike | None = None,
+    ) -> None:
+        self.picture = Picture(image, spacing)
         #: May be replaced at any time.
         self.model = load_model(model)
         self._graph = binary.graph_of(Neighbours(self.picture.shape, self.picture.offsets))

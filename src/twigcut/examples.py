@@ -20,6 +20,8 @@ class Example:
     #: 0 unmarked, 1 background, 2 and up objects.
     seeds: ArrayLike | None = None
     name: str = ""
+    #: The size of a pixel along each axis of the truth. Only the ratios count.
+    spacing: ArrayLike | None = None
 
     @property
     def fingerprint(self) -> str:

@@ -24,6 +24,7 @@ def segment(
     box: ArrayLike | None = None,
     keep: ArrayLike | None = None,
     connected: bool = False,
+    spacing: ArrayLike | None = None,
 ) -> Labeling:
     """Cut objects out of an image.
 
@@ -53,7 +54,7 @@ def segment(
            [0, 0, 1, 1],
            [0, 0, 1, 1]], dtype=uint8)
     """
-    model, picture = load_model(model), Picture(image)
+    model, picture = load_model(model), Picture(image, spacing)
     return label(picture, Hints.of(picture.shape, seeds, prior, box, keep), model, connected)
 
 

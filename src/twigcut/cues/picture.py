@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from skimage.color import rgb2luv
 
-from ..arrays import Floats, Shape, as_numbers
+from ..arrays import Floats, Shape, as_numbers, as_spacing
 from ..errors import InputError
 from ..grid import edge_ends
 from ..resample import Window, fitted, resized
@@ -31,11 +31,12 @@ class Picture:
 
     offsets = OFFSETS
 
-    def __init__(self, image: ArrayLike) -> None:
+    def __init__(self, image: ArrayLike, spacing: ArrayLike | None = None) -> None:
         #: Stretched to fill [0, 1], so that neither dtype nor scale changes a result.
         #: `black` is where the value 0 lies on that scale.
         self.rgb, self.black = _stretched_rgb(image)
         self.shape: Shape = self.rgb.shape[1:]
+        self.spacing = as_spacing(spacing, len(self.shape))
 
     @cached_property
     def luv(self) -> Floats:

@@ -1,0 +1,23 @@
+"""The largest inputs that twigcut takes. Readers check a file's header before they decode it."""
+
+import math
+
+from .arrays import Shape
+from .errors import InputError
+
+MAX_PIXELS = 500_000_000  # or voxels
+MAX_CHANNELS = 1024
+MAX_VALUES = 4 * MAX_PIXELS  # pixels times channels
+
+
+def require_within(shape: Shape, n_channels: int = 1) -> None:
+    n_pixels = math.prod(shape)
+    if n_pixels > MAX_PIXELS:
+        raise InputError(
+            f"the image has {n_pixels:,} pixels, and the limit is {MAX_PIXELS:,}; crop or shrink it"
+        )
+    if n_channels > min(MAX_CHANNELS, MAX_VALUES // max(n_pixels, 1)):
+        raise InputError(
+            f"the image has {n_channels:,} channels, and the limit is {MAX_CHANNELS:,} and "
+            f"{MAX_VALUES:,} values in all; keep the channels that show the object"
+        )
