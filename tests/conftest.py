@@ -24,6 +24,11 @@ def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
 
 
+def pytest_configure(config):
+    if not find_spec("torch"):  # its docstrings cannot be collected then
+        config.option.ignore.append(str(config.rootpath / "src" / "twigcut" / "torch"))
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield

@@ -1,4 +1,5 @@
 import re
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -13,5 +14,8 @@ PAGES = {
 
 @pytest.mark.parametrize("page", PAGES)
 def test_the_examples_run_and_their_assertions_hold(page, dataset, monkeypatch):
+    code = "\n".join(PAGES[page])
+    if re.search(r"(?m)^(import|from) .*\btorch\b", code) and not find_spec("torch"):
+        pytest.skip("needs the extra torch")
     monkeypatch.chdir(dataset.parent)
-    exec("\n".join(PAGES[page]), {})
+    exec(code, {})
