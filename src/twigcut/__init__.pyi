@@ -28,6 +28,15 @@ from .measuring.measures import Measurement as Measurement
 from .measuring.measures import measure as measure
 from .model import Model as Model
 from .model import load_model as load_model
+from .opencv import GC_BGD as GC_BGD
+from .opencv import GC_EVAL as GC_EVAL
+from .opencv import GC_EVAL_FREEZE_MODEL as GC_EVAL_FREEZE_MODEL
+from .opencv import GC_FGD as GC_FGD
+from .opencv import GC_INIT_WITH_MASK as GC_INIT_WITH_MASK
+from .opencv import GC_INIT_WITH_RECT as GC_INIT_WITH_RECT
+from .opencv import GC_PR_BGD as GC_PR_BGD
+from .opencv import GC_PR_FGD as GC_PR_FGD
+from .opencv import grabCut as grabCut
 from .pipeline import segment as segment
 from .training import Fit as Fit
 from .training import Problem as Problem
