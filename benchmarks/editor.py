@@ -1,7 +1,6 @@
 """The editor in Chromium, as its user feels it."""
 
 import os
-import re
 import tempfile
 from pathlib import Path
 
@@ -13,7 +12,7 @@ import twigcut
 from experiments.tables import table
 from tests import browser
 
-from .timing import fastest, timed
+from .timing import fastest, memory, timed
 
 STOPWATCH = """() => {
     const stage = document.querySelector("#stage");
@@ -48,12 +47,6 @@ def grabcut_round(example):
     )[0]
 
 
-def resident(process):
-    return (
-        int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1e3
-    )
-
-
 def folder_rows(page, folder, photo):
     for number in range(N_FILES):
         os.link(photo, folder / f"{number:04}.png")
@@ -63,7 +56,7 @@ def folder_rows(page, folder, photo):
         for number in range(N_VISITED):
             if number % 10 == 0:
                 user.draw((200, 200), size=(640, 427))
-                sizes.append(resident(process))
+                sizes.append(memory("VmRSS", process.pid) / 1e6)
             page.keyboard.press("PageDown")
             page.locator("#name", has_text=f"{number + 1:04}").wait_for()
             user.settle()

@@ -1,6 +1,8 @@
 """Clocks and memory gauges."""
 
 import re
+import subprocess
+import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -20,9 +22,11 @@ def fastest(*functions, repeats=3):
     return [min(times) for times in zip(*rounds, strict=True)]
 
 
-def memory(field="VmHWM"):
-    """This process's peak bytes in memory, or with VmRSS its present ones. Linux only."""
-    return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+def memory(field="VmHWM", process="self"):
+    """A process's peak bytes in memory, or with VmRSS its present ones. Linux only."""
+    return 1024 * int(
+        re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[1]
+    )
 
 
 def extra_memory(function, *args):
@@ -36,3 +40,18 @@ def extra_memory(function, *args):
 def in_new_process(function, *args):
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(function, *args).result()
+
+
+_WATCHED = """
+import atexit, runpy, sys
+from benchmarks.timing import memory
+atexit.register(lambda: print(memory()))
+runpy.run_module("twigcut", run_name="__main__")
+"""
+
+
+def command_cost(*arguments):
+    """The seconds and the peak bytes of one whole `twigcut` process."""
+    command = [sys.executable, "-c", _WATCHED, *map(str, arguments)]
+    seconds, done = timed(subprocess.run, command, check=True, stdout=subprocess.PIPE, text=True)
+    return seconds, int(done.stdout.split()[-1])

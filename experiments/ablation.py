@@ -42,7 +42,7 @@ def variants(data, fold):
     yield "head not trained", untuned
     yield "no pairwise term", model.model_copy(update={"pairwise": {"contrast": (0,) * 12}})
     yield "with cooperative caps", model.cooperative()
-    with mock.patch.object(cascade.Refiner, "read", lambda _, e, guess, *rest: Reading(guess)):
+    with mock.patch.object(cascade.Cascade, "read", lambda _, guess, *rest: Reading(guess.logit)):
         yield "no refiner", model
     with mock.patch.object(cascade, "LEAST_ZOOM", np.inf):
         yield "no second look", model

@@ -10,6 +10,7 @@ import numpy as np
 
 import twigcut
 from twigcut import losses
+from twigcut.cues import Picture
 from twigcut.model import BUNDLED, PAPER_CUES, Model
 from twigcut.model.cascade import Cascade, Locator, Refiner
 from twigcut.parallel import executor
@@ -25,7 +26,7 @@ ALL = "all"  # in place of the fold that is left out
 LOCATOR_CUES = ("hints", "image", "distances", "paths", "colours", "likeness", "refit")
 REFINER_CUES = ("hints", "image", "colours", "matte")
 HEAD_OPTIONS = {"regularizer": 0.01, "tolerance": 0.01, "tighten": 0, "workers": 1}
-FOR_LOCATOR, FOR_REFINER, FOR_SAM, FOR_POLISH = range(4)  # each has its own random numbers
+FOR_LOCATOR, FOR_REFINER, FOR_SAM, FOR_POLISH, FOR_ENLARGER = range(5)  # for random numbers
 
 
 def others(left_out):
@@ -123,9 +124,29 @@ def refiner(data, name, left_out):
     return taught(start, lessons, steps * len(folds), rate)
 
 
+@kept
+def enlarger(data):
+    """It serves all folds, since it sees no photo that is large enough to need it, and no twigs."""
+    small = [each for name in ("iseg", "graz") for each in photos(data, name)]
+    real = [scene_of(each) for each in small if Picture(each.image).smaller is None]
+    cascade, lessons = (
+        Cascade(locator=polished(data, "default", 0), refiner=refiner(data, "default", 0)),
+        [],
+    )
+    for number in range(900):
+        rng = np.random.default_rng([FOR_ENLARGER, number])
+        if rng.random() < 0.2:
+            scene = scenes.plotted(rng)
+        elif (scene := scenes.made_up(real, rng, 0.55)) and rng.random() < 0.35:
+            scene = scenes.magnified(scene, rng)
+        if scene.is_usable:
+            lessons += Exercise(scene, rng).for_enlarger(REFINER_CUES, cascade)
+    return taught(Refiner.untrained(REFINER_CUES, (16, 16)), lessons, 5000, 0.005)
+
+
 def untuned(data, name, left_out):
     stages = {"locator": polished(data, name, left_out), "refiner": refiner(data, name, left_out)}
-    return Model.following(Cascade(**stages))
+    return Model.following(Cascade(**stages, enlarger=enlarger(data)))
 
 
 def head_examples(data, left_out):
@@ -140,7 +161,7 @@ def finished(data, name, left_out):
     fit = fit_head(model, examples, len(examples), losses.Skeleton(), **HEAD_OPTIONS)
     seen = [each.fingerprint for part in SETS for each in photos(data, part, others(left_out))]
     notes = {"loss": "Skeleton()", "regularizer": fit.regularizer, "gap": fit.gap}
-    return model.with_weights(fit.weights, training=notes, trained_on=seen)
+    return model.with_weights(fit.weights, training=notes, trained_on=seen, for_volumes="volume")
 
 
 def n_lessons(data, name, fold):
@@ -152,6 +173,10 @@ def main(data, names):
         if name == "paper":
             examples = twigcut.read_dataset(data / "iseg") + twigcut.read_dataset(data / "twigs")
             model = twigcut.train(examples, model=Model.blank(PAPER_CUES))
+        elif name == "volume":
+            from .volume_model import volume_model  # it builds on this module
+
+            model = volume_model(data)
         else:
             side_by_side(n_lessons, data, [(name, fold) for fold in FOLDS])
             model, *_ = side_by_side(finished, data, [(name, fold) for fold in (ALL, *FOLDS)])

@@ -41,7 +41,7 @@ def masks(example, model):
     yield "the photo at half its side", rescaled(example, model, 0.5)
     yield "the photo at 2.5 times its side", rescaled(example, model, 2.5)
     yield "one click", mask(image, click)
-    yield "a box", mask(image, box=Window.around(example.truth != 0, 0.02))
+    yield "a box", mask(image, box=Window.around(example.truth != 0, 0.02).corners)
     yield "SAM's mask as it is", from_sam
     yield "SAM's mask as the prior", mask(image, prior=from_sam)
     yield "that prior and the scribbles", mask(image, seeds, prior=from_sam)

@@ -35,7 +35,7 @@ def test_geodesics_match_scipy(shape):
     sources = np.zeros(shape, bool)
     sources.flat[[0, 5]] = True
     expected = reference.shortest_paths(lengths, EIGHT, sources)
-    assert Terrain(lengths, EIGHT).distance_from(sources) == pytest.approx(expected, abs=2e-3)
+    assert Terrain(lengths).distance_from(sources) == pytest.approx(expected, abs=2e-3)
 
 
 def test_the_mixture_fits_as_well_as_scikit_learns():

@@ -277,7 +277,7 @@ def test_a_dropped_image_overwrites_nothing_and_stays_in_the_folder(session, pho
 
 def test_faint_detail_of_a_deep_image_can_be_made_visible(tmp_path):
     image = np.full((20, 20), 100, np.uint16)
-    image[0, 0], image[10] = 60000, 180
+    image[:2], image[10] = 60000, 180
     Image.fromarray(image).save(tmp_path / "roots.png")
     session = Session(client_of(tmp_path), "roots")
     assert session.picture("image")[10, 5, 0] == 0

@@ -38,7 +38,7 @@ def test_a_box_picks_one_of_two_alike(beetles):
         np.hstack([getattr(b, part) for b in beetles[:2]]) for part in ("image", "truth")
     )
     truth[:, 80:] = 0
-    box = Window.around(truth > 0, 0)
+    box = Window.around(truth > 0, 0).corners
     mask = twigcut.segment(image, box=box).mask
     assert twigcut.score(truth, mask)["iou"] > 0.9
     assert (twigcut.segment(image, box=box[2:] + box[:2]).mask == mask).all()

@@ -66,8 +66,8 @@ def test_flat_and_narrow_images_are_split_between_their_seeds(shape):
         (lambda image, seeds: (image, seeds % 2), "nothing marks the object"),
         (lambda image, seeds: (image, seeds.T), "sizes differ"),
         (lambda image, seeds: (image * np.nan, seeds), "NaN"),
-        (lambda image, seeds: (image.T, seeds), "height, width"),
-        (lambda image, seeds: (image[..., :2], seeds), "2 channels"),
+        (lambda image, seeds: (np.moveaxis(image, -1, 0), seeds), "put channels last"),
+        (lambda image, seeds: (image.ravel(), seeds), "height, width"),
         (lambda image, seeds: ("beetle.png", seeds), "real numbers"),
     ],
 )
@@ -107,7 +107,7 @@ def test_a_stored_model_still_works(beetle, name):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 3}, "upgrade twigcut"),
+        ({"version": 4}, "upgrade twigcut"),
         ({"format": "other"}, "no model"),
         ({"unary": {"bias": [1, 2]}}, "2 weights for 'bias'"),
         ({"unary": {"aura": [1]}}, "unknown cue"),

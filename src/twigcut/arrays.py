@@ -12,6 +12,8 @@ Ints: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
 Shape: TypeAlias = tuple[int, ...]
 
+FLAT = 1, 1  # the spacing of an image that is known to be no volume
+
 
 def as_numbers(values: ArrayLike, name: str) -> NDArray[Any]:
     """`values` as an array of real numbers, in the dtype that it has."""
@@ -57,6 +59,38 @@ def as_spacing(values: ArrayLike | None, ndim: int) -> Floats:
     if sizes.shape != (ndim,) or not (np.isfinite(sizes) & (sizes > 0)).all():
         raise InputError(f"spacing must be {ndim} positive numbers, one for each axis")
     return sizes
+
+
+def spatial_shape(
+    shape: Shape, spacing: ArrayLike | None = None, like: Shape | None = None
+) -> Shape:
+    """An image's shape without its channels.
+
+    Three axes are a volume if `spacing` has three numbers. Without one, a short last axis is
+    colours, and a long one is channels only if a hint that the image is `like` has two axes.
+    """
+    if spacing is not None:
+        ndim = as_numbers(spacing, "spacing").size
+    elif len(shape) == 3:
+        ndim = 2 if shape[-1] <= 4 or len(like or ()) == 2 else 3
+    else:
+        ndim = min(len(shape), 3)
+    if len(shape) not in (2, 3, 4) or 0 in shape:
+        raise InputError(
+            f"the image has shape {shape}; pass (height, width) or (depth, height, width), "
+            "with any channels last"
+        )
+    if ndim not in (2, 3) or len(shape) - ndim not in (0, 1):
+        raise InputError(
+            f"spacing has {ndim} numbers, and the image has shape {shape}; "
+            "give one for each axis but the channels"
+        )
+    if like == shape[1:] != shape[:ndim] and len(shape) > 2:
+        raise InputError(
+            f"sizes differ: the image has shape {shape} and its hints have {like}; put channels "
+            "last, as in (height, width, 3), and give a volume hints on all its slices"
+        )
+    return shape[:ndim]
 
 
 def require_shape(array: NDArray[Any], shape: Shape, name: str, owner: str) -> None:

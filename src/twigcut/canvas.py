@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Ints, Mask, as_numbers, as_seeds, require_shape
-from .cues import Picture
 from .cuts import Labeling
 from .energy import Neighbours
+from .flow import Graph
 from .hints import Hints
 from .inference import binary
 from .model import Model, load_model
 from .model.recogniser import Recogniser
-from .pipeline import label
+from .pipeline import is_cut_whole, label, picture_for
 
 
 class _State(NamedTuple):
@@ -49,10 +49,11 @@ class Canvas:
         *,
         spacing: ArrayLike | None = None,
     ) -> None:
-        self.picture = Picture(image, spacing)
         #: May be replaced at any time.
         self.model = load_model(model)
-        self._graph = binary.graph_of(Neighbours(self.picture.shape, self.picture.offsets))
+        self.picture = picture_for(image, spacing, self.model)
+        self._given = image, spacing
+        self._graph: Graph | None = None
         self._history, self._place = [_State(np.empty(0, np.intp), np.empty(0, np.uint8))], 0
         self._solved: tuple[_State, Model, Labeling] | None = None
 
@@ -67,6 +68,8 @@ class Canvas:
 
     def paint(self, strokes: ArrayLike) -> Labeling:
         """Lay a seed array over the seeds so far."""
+        if len(self._history) == 1 and np.ndim(strokes) == 2 < self.picture.ndim:
+            self.picture = picture_for(*self._given, self.model, strokes)  # it has many channels
         marks = as_seeds(strokes, self.picture.shape, "the image")
         return self._push(_with_seeds(self._state, np.where(marks > 0, marks, self.seeds)))
 
@@ -101,6 +104,8 @@ class Canvas:
         says_where = hints.labels.any() or hints.box is not None
         if not says_where and not isinstance(self.model.network, Recogniser):
             return Labeling(np.zeros(self.picture.shape, np.uint8), 0.0, True, 0.0)
+        if self._graph is None and is_cut_whole(self.picture, self.model):
+            self._graph = binary.graph_of(Neighbours(self.picture.shape, self.picture.offsets))
         return label(self.picture, hints, self.model, graph=self._graph)
 
     @property

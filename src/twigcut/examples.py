@@ -2,11 +2,22 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Ints, Mask, as_naturals, as_numbers, as_seeds, require_shape
+from .arrays import (
+    Ints,
+    Mask,
+    Shape,
+    as_naturals,
+    as_numbers,
+    as_seeds,
+    as_spacing,
+    require_shape,
+    spatial_shape,
+)
 from .errors import InputError
 
 UNKNOWN = -1
@@ -23,7 +34,7 @@ class Example:
     #: The size of a pixel along each axis of the truth. Only the ratios count.
     spacing: ArrayLike | None = None
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         """A few characters that tell this image from others."""
         return hashlib.sha256(np.ascontiguousarray(self.image).data).hexdigest()[:10]
@@ -34,16 +45,23 @@ def require_example(example: object) -> None:
         raise InputError("examples must be twigcut.Example objects, as read_dataset gives")
 
 
+def shape_of(example: Example) -> Shape:
+    """Of its image, without the channels."""
+    image, truth = as_numbers(example.image, "the image"), as_numbers(example.truth, "the truth")
+    return spatial_shape(image.shape, example.spacing, truth.shape)
+
+
 def checked(example: Example) -> Example:
     """In standard forms. The seeds are blank if none were given, and overrule the truth."""
     require_example(example)
-    shape = as_numbers(example.image, "the image").shape[:2]
+    truth, shape = as_truth(example.truth), shape_of(example)
     seeds = (
         np.zeros(shape, np.uint8)
         if example.seeds is None
         else as_seeds(example.seeds, shape, "the image")
     )
-    return replace(example, truth=with_seeds_obeyed(as_truth(example.truth), seeds), seeds=seeds)
+    spacing = as_spacing(example.spacing, len(shape))
+    return replace(example, truth=with_seeds_obeyed(truth, seeds), seeds=seeds, spacing=spacing)
 
 
 def as_truth(values: ArrayLike, name: str = "the truth") -> Ints:
@@ -67,4 +85,6 @@ def with_seeds_obeyed(truth: Ints, seeds: Ints) -> Ints:
     top = int(seeds.max())
     if truth.max() == 1 and top > 2 and not ((seeds > 1) & (seeds < top)).any():
         truth = np.where(truth == 1, np.int32(top - 1), truth)
-    return as_truth(np.where(seeds > 0, seeds.astype(np.int32) - 1, truth))
+    obeying, marked = truth.astype(np.result_type(truth, np.min_scalar_type(-top - 1))), seeds > 0
+    obeying[marked] = seeds[marked] - 1
+    return as_truth(obeying)

@@ -1,6 +1,5 @@
 """What the user said about an image."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,7 +16,7 @@ from .pieces import filled_from_nearest, pieces_of
 
 BACKGROUND, OBJECT = 1, 2
 LEAST_REACH, REACH_PER_DEPTH = 10, 3  # pixels
-KEPT_BEYOND = 0.12  # of the root of the image's area: no stroke changes a kept mask farther away
+KEPT_BEYOND = 0.12  # of the image's mean side: no stroke changes a kept mask farther away
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +64,16 @@ class Hints:
     @cached_property
     def labels(self) -> Ints:
         """The labels that a result may hold, in order."""
-        found = {*self.implied, *(np.unique(self.seeds[self.seeds > 0]) - 1).tolist()}
+        found = {*self.implied, *(mark - 1 for mark in _values_from(1, self.seeds))}
         if self.prior is not None:
-            found |= set(np.unique(self.prior[self.prior >= 0]).tolist())
+            found |= set(_values_from(0, self.prior))
         return np.array(sorted(found), np.min_scalar_type(max(found, default=0)))
+
+    def part(self, within: tuple[slice, ...]) -> "Hints":
+        """In a window of the image, with the labels of the whole."""
+        prior = None if self.prior is None else self.prior[within]
+        box = None if self.box is None else self.box[within]
+        return Hints(self.seeds[within], prior, box, implied=self.labels.tolist())
 
     def renumbered(self, labels: Ints) -> Ints:
         """Each label's place in `self.labels`; -1 if it has none."""
@@ -82,6 +87,13 @@ class Hints:
         return frozen(seeds, np.min_scalar_type(len(self.labels)))
 
 
+def _values_from(least: int, values: Ints) -> list[int]:
+    top = int(values.max(initial=0))
+    if top > 8:
+        return list(np.unique(values[values >= least]).tolist())
+    return [value for value in range(least, top + 1) if (values == value).any()]  # much quicker
+
+
 def reach_of(stroke: Mask, depth: Floats) -> float:
     """How far a stroke speaks against the region that it lies in: the deeper, the farther."""
     return LEAST_REACH + REACH_PER_DEPTH * float(depth[stroke].max())
@@ -93,7 +105,7 @@ def _with_kept(seeds: Ints, kept: Ints) -> Ints:
         np.min_scalar_type(max(int(kept.max()) + 1, int(seeds.max())))
     )
     fixed, against = marks.copy(), (seeds > 0) & (marks > 0) & (seeds != marks)
-    farthest = LEAST_REACH + KEPT_BEYOND * math.sqrt(seeds.size)
+    farthest = LEAST_REACH + KEPT_BEYOND * seeds.size ** (1 / seeds.ndim)
     for mark in np.unique(seeds[against]).tolist():
         strokes, _ = pieces_of(against & (seeds == mark))
         for number, box in enumerate(ndimage.find_objects(strokes), 1):
@@ -125,14 +137,17 @@ def _shared_out(prior: Ints, seeds: Ints) -> Ints:
 
 def _pixels_of(box: ArrayLike, shape: Shape) -> Mask:
     corners = as_floats(box, "the box")
-    if corners.shape != (4,) or not np.isfinite(corners).all():
-        raise InputError("the box must be four numbers: X0, Y0, X1, Y1")
-    (left, top), (right, bottom) = np.sort(corners.reshape(2, 2), axis=0).clip(0, shape[::-1])
+    count, form = (
+        ("four", "X0, Y0, X1, Y1") if len(shape) == 2 else ("six", "X0, Y0, Z0, X1, Y1, Z1")
+    )
+    if corners.shape != (2 * len(shape),) or not np.isfinite(corners).all():
+        raise InputError(f"the box must be {count} numbers: {form}")
+    start, stop = np.sort(corners.reshape(2, -1), axis=0)[:, ::-1].clip(0, shape)
     within = np.zeros(shape, bool)
-    within[int(top) : int(np.ceil(bottom)), int(left) : int(np.ceil(right))] = True
+    within[tuple(map(slice, start.astype(int), np.ceil(stop).astype(int)))] = True
     if not within.any():
         raise InputError(
-            f"the box holds no pixel of the {shape[1]}×{shape[0]} image; "
-            "give two opposite corners as X0, Y0, X1, Y1"
+            f"the box holds no pixel of the {'×'.join(map(str, shape[::-1]))} image; "
+            f"give two opposite corners as {form}"
         )
     return within

@@ -1,5 +1,6 @@
-"""The one way in which twigcut compiles a kernel."""
+"""The one way in which twigcut compiles a kernel, and what lets threads share the work."""
 
+import contextlib
 import functools
 import logging
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from numba.core import event
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Value = TypeVar("Value")
 
 #: Index arrays with ``at(i)`` in a hot loop: an unsigned index skips the test for wrap-around.
 at = cast(Callable[[Any], int], np.uint64)
@@ -26,6 +28,17 @@ def kernel(function: Function) -> Function:
         return cast(Function, compile_(cache=True)(function))
     except RuntimeError:  # no writable cache folder
         return cast(Function, compile_()(function))
+
+
+class remembered(functools.cached_property[Value]):
+    """A cached property without the lock that Python 3.11 shares among all instances.
+
+    With it, threads that work on different images would wait for one another.
+    """
+
+    def __init__(self, function: Callable[[Any], Value]) -> None:
+        super().__init__(function)
+        self.lock = contextlib.nullcontext()
 
 
 def frozen(array: NDArray[Any], dtype: Any = None) -> NDArray[Any]:

@@ -12,7 +12,7 @@ def pieces_of(mask: Mask) -> tuple[Ints, int]:
     return numbers, int(count)
 
 
-def filled_from_nearest(values: Ints, gaps: Mask) -> Ints:
+def filled_from_nearest(values: np.ndarray, gaps: Mask) -> np.ndarray:
     """Each pixel of `gaps` takes the value of the nearest pixel outside them."""
     nearest = ndimage.distance_transform_edt(gaps, return_distances=False, return_indices=True)
     return values[tuple(nearest)]

@@ -1,96 +1,191 @@
-"""Change the size of planes."""
+"""Windows of images and volumes, and changes of their size."""
 
+import itertools
 import math
-from typing import NamedTuple, Self
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image
 
-from .arrays import Floats, Ints, Mask, Shape
+from .arrays import Floats, Mask, Shape
 from .jit import at, frozen, kernel
 from .outline import bounds
 
 
 class Window(NamedTuple):
-    """A rectangle of pixels. Like slices, it leaves out `bottom` and `right`."""
+    """A box of pixels, in the order of an array's axes. Like slices, it leaves out `stop`."""
 
-    left: int
-    top: int
-    right: int
-    bottom: int
+    start: Shape
+    stop: Shape
+
+    @classmethod
+    def of(cls, start: ArrayLike, stop: ArrayLike) -> Self:
+        """Rounded outwards."""
+        return cls(tuple(map(int, np.floor(start))), tuple(map(int, np.ceil(stop))))
 
     @classmethod
     def whole(cls, shape: Shape) -> Self:
-        return cls(0, 0, shape[1], shape[0])
+        return cls((0,) * len(shape), shape)
 
     @classmethod
-    def around(cls, mask: Mask, margin: float) -> Self:
+    def holding(cls, mask: Mask) -> Self:
+        """The box of a mask that is not empty."""
+        return cls(*zip(*((axis.start, axis.stop) for axis in bounds(mask, 0)), strict=True))
+
+    @classmethod
+    def around(cls, mask: Mask, margin: float) -> "Window":
         """The box of a mask, widened by a share of its size where the image has room."""
-        rows, columns = bounds(mask, 0)
-        sides = rows.stop - rows.start, columns.stop - columns.start
-        rows, columns = bounds(mask, round(margin * math.sqrt(math.prod(sides))) + 4)
-        height, width = mask.shape
-        return cls(columns.start, rows.start, min(columns.stop, width), min(rows.stop, height))
+        box = cls.holding(mask)
+        return box.widened(round(margin * box.side) + 4, mask.shape)
+
+    @classmethod
+    def centred(cls, centre: Floats, sides: ArrayLike, shape: Shape) -> Self:
+        """Moved, and if need be cut, to lie within an image."""
+        sides = np.minimum(sides, shape)
+        start = np.clip(centre - sides / 2, 0, shape - sides).astype(int)
+        return cls.of(start, start + sides)
 
     @property
-    def slices(self) -> tuple[slice, slice]:
-        return np.s_[self.top : self.bottom, self.left : self.right]
+    def slices(self) -> tuple[Any, ...]:
+        return tuple(map(slice, self.start, self.stop))
 
     @property
     def shape(self) -> Shape:
-        return self.bottom - self.top, self.right - self.left
+        return tuple(stop - start for start, stop in zip(*self, strict=True))
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def side(self) -> float:
+        """Of a square or cube of the same size."""
+        return float(self.size ** (1 / len(self.start)))
+
+    @property
+    def corners(self) -> Shape:
+        """As users give a box: X0, Y0, X1, Y1."""
+        return *self.start[::-1], *self.stop[::-1]
+
+    def widened(self, margin: ArrayLike, shape: Shape, step: int = 1) -> "Window":
+        """Where the image has room, and on to multiples of `step`."""
+        start, stop = np.subtract(self.start, margin) // step, -(np.add(self.stop, margin) // -step)
+        return Window.of(start * step, stop * step).overlap(Window.whole(shape))
+
+    def overlap(self, other: "Window") -> "Window":
+        return Window(
+            tuple(map(max, self.start, other.start)), tuple(map(min, self.stop, other.stop))
+        )
+
+    def moved(self, offset: ArrayLike) -> "Window":
+        return Window.of(*np.add(self, offset))
+
+    def within(self, outer: "Window") -> tuple[Any, ...]:
+        """Its slices in an array that holds `outer`."""
+        return self.moved(np.negative(outer.start)).slices
+
+    def scaled(self, old: Shape, new: Shape) -> Floats:
+        """Its start and stop in the same image at another size, in fractions of pixels."""
+        return np.multiply(self, new) / old
+
+    def tiles(self, side: int) -> list["Window"]:
+        """Even parts with sides of at most `side`."""
+        spans = (
+            itertools.pairwise(
+                np.linspace(start, stop, -((start - stop) // side) + 1, dtype=int).tolist()
+            )
+            for start, stop in zip(*self, strict=True)
+        )
+        return [Window(*zip(*span, strict=True)) for span in itertools.product(*spans)]
 
 
-def fitted(shape: Shape, n_pixels: float, step: int = 1) -> Shape:
-    """A shape of these proportions with about `n_pixels`, whose sides are multiples of `step`."""
-    scale = math.sqrt(n_pixels / math.prod(shape))
-    return tuple(
-        step * int(np.clip(round(n * scale / step), 1, n_pixels // step**2)) for n in shape
-    )
+def cells_of(shape: Shape, side: int) -> Shape:
+    """The shape of a grid whose cells have at most this side."""
+    return tuple(-(-n // side) for n in shape)
 
 
-def resized(planes: Floats | Mask, shape: Shape, part: tuple[float, ...] | None = None) -> Floats:
-    """The last two axes at another size: means when shrinking, bilinear when enlarging.
+def fitted(
+    extent: Sequence[float] | Floats, n_pixels: float, step: int = 1, most: ArrayLike = np.inf
+) -> Shape:
+    """A shape of these proportions with about `n_pixels`, whose sides are multiples of `step`.
 
-    `part` is a rectangle to take, in the order of a `Window` but in fractions of pixels.
+    Where a side cannot be so short, or so long as `most`, the others make up for it.
     """
+    sides, free = np.array(extent, float), np.ones(len(extent), bool)
+    while free.any():
+        sides[free] *= (n_pixels / sides.prod()) ** (1 / free.sum())
+        stuck = free & ((sides < step / 2) | (sides > most))
+        if not stuck.any():
+            break
+        sides[stuck], free = np.clip(sides, step, most)[stuck], free & ~stuck
+    return tuple(step * round(side / step + 1e-9) for side in sides.tolist())
+
+
+def resized(planes: Floats | Mask, shape: Shape, part: Floats | None = None) -> Floats:
+    """The last axes at another size: means when shrinking, linear when enlarging.
+
+    `part` is the start and the stop of a box to take, in fractions of pixels.
+    """
+    old = planes.shape[-len(shape) :]
+    if part is None:
+        part = np.array(Window.whole(old), float)
+    else:
+        reach = np.ceil((part[1] - part[0]) / shape).astype(int) + 1
+        needed = Window.of(*part)
+        if needed.shape != shape or (part != needed).any():
+            needed = needed.widened(reach, old)
+        planes, part = planes[..., *needed.slices], np.minimum(part, old) - needed.start
     planes = np.asarray(planes, np.float32)
-    if part is None and planes.shape[-2:] == shape:
+    if planes.shape[-len(shape) :] == shape and (part[1] - part[0] == shape).all():
         return planes
-    left, top, right, bottom = np.minimum(part or (0, 0, np.inf, np.inf), planes.shape[:-3:-1] * 2)
-    shrinks = shape[0] <= bottom - top and shape[1] <= right - left
+    planes = _resized_planes(planes, shape[-2:], part[:, -2:])
+    if len(shape) == 3:  # across the slices, each of which is then one long row
+        length = shape[1] * shape[2]
+        rows = planes.reshape(*planes.shape[:-2], length)
+        planes = _resized_planes(rows, (shape[0], length), np.c_[part[:, 0], [0, length]])
+    return planes.reshape(*planes.shape[:-2], *shape)
+
+
+def _resized_planes(planes: Floats, shape: Shape, part: Floats) -> Floats:
+    shrinks = (part[1] - part[0] >= shape).all()
     method = Image.Resampling.BOX if shrinks else Image.Resampling.BILINEAR
+    (top, left), (bottom, right) = part.tolist()
+    box = left, top, right, bottom
     result = np.empty((*planes.shape[:-2], *shape), np.float32)
     for index in np.ndindex(planes.shape[:-2]):
-        plane = Image.fromarray(planes[index])
         result[index] = np.asarray(
-            plane.resize((shape[1], shape[0]), method, (left, top, right, bottom))
+            Image.fromarray(planes[index]).resize((shape[1], shape[0]), method, box)
         )
     return result
 
 
+def picked(values: np.ndarray, shape: Shape) -> np.ndarray:
+    """`values` at another size, each from the pixel in its middle."""
+    for axis, (new, old) in reversed(list(enumerate(zip(shape, values.shape, strict=True)))):
+        values = values.take((2 * np.arange(new) + 1) * old // (2 * new), axis)
+    return values
+
+
 def touched(mask: Mask, shape: Shape) -> Mask:
     """`mask` at another size, with no pixel of it lost."""
-    if mask.shape == shape:
-        return mask
-    rows, columns = (
-        np.arange(new) * old // new for new, old in zip(shape, mask.shape, strict=True)
-    )
-    return _any_within(frozen(mask), rows, columns)
+    for axis, (new, old) in enumerate(zip(shape, mask.shape, strict=True)):
+        if new != old:
+            lines = frozen(mask).reshape(math.prod(shape[:axis]), old, -1)
+            mask = _any_within(lines, new).reshape(*shape[: axis + 1], *mask.shape[axis + 1 :])
+    return mask
 
 
 @kernel
-def _any_within(mask: Mask, rows: Ints, columns: Ints) -> Mask:
-    """A cell runs from its first row and column up to the next cell's, and holds at least one."""
-    found = np.zeros((len(rows), len(columns)), np.bool_)
-    stops = np.maximum(np.append(columns[1:], mask.shape[1]), columns + 1)
-    line = np.empty(mask.shape[1], np.bool_)
-    for y, top in enumerate(rows):
-        line[:] = mask[top]
-        for row in mask[top + 1 : rows[y + 1] if y + 1 < len(rows) else len(mask)]:
-            for x in range(len(line)):
-                line[x] |= row[x]
-        for x in range(len(columns)):
-            for i in range(columns[x], stops[x]):
-                found[y, x] |= line[at(i)]
+def _any_within(lines: Mask, new: int) -> Mask:
+    """Along the middle axis. A cell runs up to the next one, and holds at least one pixel."""
+    before, old, after = lines.shape
+    found = np.zeros((before, new, after), np.bool_)
+    starts = np.arange(new + 1) * old // new
+    for i in range(before):
+        for cell in range(new):
+            for pixel in range(starts[cell], max(starts[cell + 1], starts[cell] + 1)):
+                for k in range(after):
+                    found[i, cell, k] |= lines[i, at(pixel), k]
     return found

@@ -37,7 +37,7 @@ def describe_groups(evidence: Evidence, groups: Ints) -> Floats:
             ):
                 counts[:, column] += np.bincount(group, share, N_GROUPS + 1)
     sizes = counts[:-1, :4].sum(axis=1)
-    side = np.full(N_GROUPS, np.sqrt(inside.size))
+    side = np.full(N_GROUPS, inside.size ** (1 - 1 / inside.ndim))
     return np.column_stack(
         [SCALE * counts[:-1], np.sqrt(sizes), side, SCALE * sizes**2 / inside.size]
     )

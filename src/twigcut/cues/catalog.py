@@ -29,17 +29,21 @@ _CONTRAST = np.kron(np.eye(2), np.exp(-np.square(_LINE * DECAYED) * CONTRAST_RAT
 class Cue(NamedTuple, Generic[Source]):
     n_features: int
     compute: Callable[[Source], Features]
+    #: Whether a part of a picture gives what the whole does there, so that tiles will do.
+    is_local: bool = True
 
 
-def _levels(values: Floats) -> Ints:
+def _levels(values: Floats, whole: Floats | None = None) -> Ints:
     """Levels that span this image's values, as the paper's features do."""
-    low, high = float(values.min()), float(values.max())
+    whole = values if whole is None else whole
+    low, high = float(whole.min()), float(whole.max())
     # The hue of a grey image is rounding noise, which must not be stretched.
     return levels(values, low, high if high - low > 1e-4 else low)
 
 
 def _rgb(evidence: Evidence) -> Features:
-    return Stacked([Tabulated(_levels(channel), _LINE) for channel in evidence.picture.rgb])
+    channels = zip(evidence.picture.rgb, evidence.picture.whole.sample.rgb, strict=True)
+    return Stacked([Tabulated(_levels(*pair), _LINE) for pair in channels])
 
 
 def _luv(evidence: Evidence) -> Features:
@@ -77,16 +81,23 @@ def _contrast(picture: Picture) -> Features:
     level = levels(steps, 0, DECAYED * np.sqrt(picture.mean_square_step / 2)).reshape(
         len(steps), -1
     )
-    level[np.count_nonzero(picture.offsets, axis=1) > 1] += LEVELS
-    return Tabulated(level.ravel(), _CONTRAST)
+    is_diagonal = np.count_nonzero(picture.offsets, axis=1) > 1
+    if picture.spacing.max() == 1:
+        level[is_diagonal] += LEVELS
+        return Tabulated(level.ravel(), _CONTRAST)
+    # Across a longer edge, the pixels share less of their surface.
+    shares = np.linalg.norm(picture.offsets, axis=1) / picture.edge_lengths
+    tables = _CONTRAST.reshape(2, LEVELS, -1)[is_diagonal.astype(int)] * shares.reshape(-1, 1, 1)
+    level += LEVELS * np.arange(len(steps), dtype=np.uint16)[:, np.newaxis]
+    return Tabulated(level.ravel(), np.vstack(list(tables)))
 
 
 PIXEL_CUES: dict[str, Cue[Evidence]] = {
     "rgb": Cue(3, _rgb),
-    "luv": Cue(3, _luv),
+    "luv": Cue(3, _luv, is_local=False),
     "bias": Cue(1, _bias),
-    "colour_posteriors": Cue(4, _colour_posteriors),
-    "colour_evidence": Cue(len(EVIDENCE_CLIPS), _colour_evidence),
-    "distance_ramps": Cue(8 * RAMP_LEVELS, _distance_ramps),
+    "colour_posteriors": Cue(4, _colour_posteriors, is_local=False),
+    "colour_evidence": Cue(len(EVIDENCE_CLIPS), _colour_evidence, is_local=False),
+    "distance_ramps": Cue(8 * RAMP_LEVELS, _distance_ramps, is_local=False),
 }
 EDGE_CUES: dict[str, Cue[Picture]] = {"contrast": Cue(2 * len(CONTRAST_RATES), _contrast)}

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
@@ -11,12 +10,16 @@ from scipy.special import expit
 from ..arrays import Floats, Mask
 from ..examples import UNKNOWN
 from ..hints import Hints
+from ..jit import remembered
 from ..outline import bounds
-from ..resample import resized, touched
+from ..resample import Window, resized, touched
 from . import mixture, palette
+from .geodesic import Terrain
 from .picture import Picture
 from .proposals import Proposals
 from .steps import edge_steps
+
+MOST_SAMPLES = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +44,16 @@ class Evidence:
         inside = seeds == label + 1
         return cls(picture, inside, (seeds > 0) & ~inside, prior, None if many else hints.box, many)
 
-    @cached_property
+    def part(self, window: Window) -> "Evidence":
+        if window.shape == self.picture.shape:
+            return self
+        within = window.slices
+        prior = None if self.prior is None else self.prior[within]
+        box = None if self.box is None else self.box[within]
+        sides = self.inside[within], self.outside[within]
+        return Evidence(self.picture.part(window), *sides, prior, box, self.among_many)
+
+    @remembered
     def smaller(self) -> "Evidence | None":
         """The same hints on the picture's next level. No stroke is too thin to show there."""
         if (picture := self.picture.smaller) is None:
@@ -51,7 +63,7 @@ class Evidence:
         box = None if self.box is None else touched(self.box, picture.shape)
         return Evidence(picture, inside, outside, prior, box, self.among_many)
 
-    @cached_property
+    @remembered
     def marks(self) -> tuple[Mask, Mask]:
         """The seeds of both sides. For a side with none, the pixels that most likely belong."""
         inside, outside = self.inside, self.outside
@@ -61,35 +73,40 @@ class Evidence:
             outside = _core(self.prior < 1) if self.prior is not None else ~_middle(~outside, 0.97)
         return inside, outside
 
-    @cached_property
+    @remembered
     def proposals(self) -> Proposals:
         if self.smaller:
             return self.smaller.proposals
         return Proposals(self.picture.embedding, self.marks, (self.inside, self.outside), self.box)
 
-    @cached_property
-    def colour_tables(self) -> Floats:
-        colours = self.picture.palette
-        return colours.contrast(*(palette.densities(colours.bins[side]) for side in self.marks))
+    @remembered
+    def densities(self) -> list[palette.Densities]:
+        """Of the colours under both sides' marks."""
+        marked = (self.picture.bins[side] for side in self.marks)
+        return [palette.densities(bins[:: len(bins) // MOST_SAMPLES + 1]) for bins in marked]
 
-    @cached_property
+    @remembered
+    def colour_tables(self) -> Floats:
+        return self.picture.palette.contrast(*self.densities)
+
+    @remembered
     def rgb_mixtures(self) -> list[mixture.Mixture]:
         """Of the label's seeds, and of the others."""
         return _fit_sides(self.picture.rgb, self.inside, self.outside)
 
-    @cached_property
+    @remembered
     def rgb_odds(self) -> Floats:
         return _odds(self.rgb_mixtures, self.picture.rgb)
 
-    @cached_property
+    @remembered
     def luv_odds(self) -> Floats:
         return colour_odds(self.picture.luv, self.inside, self.outside)
 
-    @cached_property
+    @remembered
     def distances(self) -> list[tuple[Floats, Floats]]:
         """To the label's seeds and to the others: in space, Luv, RGB and the posterior."""
         picture = self.picture
-        posterior = picture.terrain(edge_steps(expit(self.rgb_odds)[np.newaxis]))
+        posterior = Terrain(edge_steps(expit(self.rgb_odds)[np.newaxis]))
         return [
             (terrain.distance_from(self.inside), terrain.distance_from(self.outside))
             for terrain in (

@@ -3,8 +3,9 @@
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
-from ..grid import Offsets, edge_ends, flat_offset
+from ..grid import edge_ends, flat_offset
 from ..jit import at, kernel
+from .steps import OFFSETS
 
 BUCKETS = 1 << 12  # the longest step is rounded to one unit less than this
 WALL = BUCKETS  # the length of a step that leaves the grid
@@ -13,8 +14,8 @@ WALL = BUCKETS  # the length of a step that leaves the grid
 class Terrain:
     """A grid whose edges have lengths, given as ``(offsets, *shape)``."""
 
-    def __init__(self, lengths: Floats, offsets: Offsets) -> None:
-        self._shape = lengths.shape[1:]
+    def __init__(self, lengths: Floats) -> None:
+        self._shape, offsets = lengths.shape[1:], OFFSETS[lengths.ndim - 1]
         self._steps = np.array([flat_offset(self._shape, offset) for offset in offsets])
         margin = int(np.abs(self._steps).max())
         self._inner = slice(margin, margin + lengths[0].size)

@@ -4,7 +4,6 @@ None has a unit of length or of brightness, so they mean the same in any image.
 """
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ from scipy import ndimage
 from scipy.special import expit
 
 from ..arrays import Floats, Mask
-from ..jit import kernel
+from ..jit import kernel, remembered
 from . import palette
 from .evidence import Evidence
 from .steps import edge_steps
@@ -28,7 +27,7 @@ class Overview:
         self.view, self.evidence = view, evidence
         self.seeds = view.marked(evidence.inside), view.marked(evidence.outside)
 
-    @cached_property
+    @remembered
     def marks(self) -> list[Mask]:
         """The seeds, with a stand-in for a side that has none."""
         view = self.view
@@ -36,27 +35,27 @@ class Overview:
         outside = outside | (view.cropped_rim & ~inside)
         return [side if side.any() else view.rim for side in (inside, outside)]
 
-    @cached_property
+    @remembered
     def colour_odds(self) -> Floats:
         return self.pooled(self.evidence.colour_tables)
 
-    @cached_property
+    @remembered
     def likeness(self) -> Floats:
-        """(sides, 3, rows, columns): the log of how like that side's marks each cell is."""
+        """(sides, 3, *shape): the log of how like that side's marks each cell is."""
         looks = self.view.looks.reshape(len(self.view.looks), -1)
         sums = [
             _likeness(looks, looks.take(spread_over(side, SAMPLES), axis=1)) for side in self.marks
         ]
         return np.log(sums).reshape(2, 3, *self.view.shape)
 
-    @cached_property
+    @remembered
     def paths(self) -> list[list[Floats]]:
         """The distances to both sides' marks: across colour edges, and across changes of odds."""
         odds = np.tanh([self.colour_odds[0], (self.likeness[0, 1] - self.likeness[1, 1]) / 4])
         terrains = self.view.terrain, terrain_of(edge_steps(odds))
         return [[terrain.distance_from(side) for side in self.marks] for terrain in terrains]
 
-    @cached_property
+    @remembered
     def first_guess(self) -> Floats:
         """The chance of the object: the prior, or else a vote of the paths."""
         if self.evidence.prior is not None:
@@ -125,10 +124,10 @@ def _distances(overview: Overview) -> list[Floats]:
     pair = [np.sqrt(np.square(way).sum(axis=0, dtype=np.float32)) for way in (inward, outward)]
     between = (inward * outward).sum(axis=0) / (pair[0] * pair[1] + 1)
     object_points = places[:, overview.marks[0]]
-    centred = places - object_points.mean(axis=1).reshape(2, 1, 1)
+    centred = (places.T - object_points.mean(axis=1)).T
     spread = np.cov(object_points, bias=True)
-    spread += (0.1 * np.trace(spread) + 4) * np.eye(2)
-    squares = (np.einsum("ij,jyx->iyx", np.linalg.inv(spread), centred) * centred).sum(axis=0)
+    spread += (0.1 * np.trace(spread) + 4) * np.eye(len(spread))
+    squares = (np.einsum("ij,j...->i...", np.linalg.inv(spread), centred) * centred).sum(axis=0)
     return [*_compared(pair, overview.marks[1]), between, np.log1p(squares) / 2 - 1]
 
 

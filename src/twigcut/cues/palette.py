@@ -27,9 +27,13 @@ class Palette:
         samples = opponents.reshape(3, -1)[:, :: opponents[0].size // 5000 + 1]
         low, high = np.quantile(samples, [0.002, 0.998], axis=1)
         spans = np.maximum(1.1 * (high - low), LEAST_HUE_SPAN)
-        #: The bin of each pixel.
-        self.bins = _bins(opponents, (low + high - spans) / 2, BINS / spans)
-        self.overall = densities(self.bins.ravel()[::3])
+        self._low, self._gain = (low + high - spans) / 2, BINS / spans
+        #: The bin of each pixel that it was made from.
+        self.sampled = self.bins_of(opponents)
+        self.overall = densities(self.sampled.ravel()[::3])
+
+    def bins_of(self, opponents: Floats) -> Ints:
+        return _bins(opponents.reshape(3, -1), self._low, self._gain).reshape(opponents.shape[1:])
 
     def contrast(self, inside: Densities, outside: Densities) -> Floats:
         """(4, bins): the log odds of `inside` by both blurs, and how typical of each side."""
@@ -48,24 +52,27 @@ def densities(bins: Ints, weights: Floats | None = None) -> Densities:
     return Densities(narrow.ravel(), ndimage.gaussian_filter(shares, WIDE).ravel())
 
 
-@kernel
 def look_up(tables: Floats, bins: Ints, out: Floats) -> None:
-    """``out[k] = tables[k][bins].mean(axis=0)``, for `bins` of (samples, rows, columns)."""
+    """``out[k] = tables[k][bins].mean(axis=0)``, for `bins` of (samples, *shape)."""
+    _look_up(tables, bins.reshape(len(bins), -1), out.reshape(len(out), -1))
+
+
+@kernel
+def _look_up(tables: Floats, bins: Ints, out: Floats) -> None:
     share = np.float32(1 / len(bins))
     for k in range(len(tables)):
-        table, found = tables[k] * share, out[k].reshape(-1)
+        table, found = tables[k] * share, out[k]
         found[:] = 0
-        for sample in bins.reshape(len(bins), -1):
+        for sample in bins:
             for i in range(len(found)):
                 found[i] += table[at(sample[i])]
 
 
 @kernel
 def _bins(colours: Floats, low: Floats, gain: Floats) -> Ints:
-    bins = np.zeros(colours.shape[1:], np.uint16)
-    flat = bins.reshape(-1)
+    bins = np.zeros(colours.shape[1], np.uint16)
     for c, n in enumerate(BINS):
-        values, start, scale = colours[c].reshape(-1), np.float32(low[c]), np.float32(gain[c])
-        for i in range(len(flat)):
-            flat[i] = flat[i] * n + np.uint16(min(max((values[i] - start) * scale, 0), n - 1))
+        values, start, scale = colours[c], np.float32(low[c]), np.float32(gain[c])
+        for i in range(len(bins)):
+            bins[i] = bins[i] * n + np.uint16(min(max((values[i] - start) * scale, 0), n - 1))
     return bins

@@ -1,11 +1,10 @@
 """What SAM and DINOv2 make of the hints."""
 
-from functools import cached_property
-
 import numpy as np
 from scipy.special import expit
 
 from ..arrays import Floats, Ints, Mask
+from ..jit import remembered
 from ..outline import bounds
 from ..resample import resized, touched
 from . import foundation
@@ -27,7 +26,7 @@ class Proposals:
     ) -> None:
         self._embedding, self._marks, self._seeds, self._box = embedding, marks, seeds, box
 
-    @cached_property
+    @remembered
     def _masks(self) -> tuple[Floats, Floats]:
         """Six masks as logits, and a score for each that counts the seeds it contradicts.
 
@@ -52,14 +51,14 @@ class Proposals:
         wrong = (logits[:, marks[0]] < 0).mean(axis=1) + (logits[:, marks[1]] > 0).mean(axis=1)
         return logits, expected - 3 * wrong
 
-    @cached_property
+    @remembered
     def blend(self) -> Floats:
         """The masks' logits, weighted by their scores."""
         logits, scores = self._masks
         shares = np.exp(10 * (scores - scores.max()))
         return np.einsum("k,kij->ij", shares / shares.sum(), np.clip(logits, -8, 8))
 
-    @cached_property
+    @remembered
     def sam(self) -> Floats:
         """The blend, the best mask of each prompting, their union, their mean, and its score."""
         logits, scores = self._masks
@@ -68,7 +67,7 @@ class Proposals:
         quality = np.full(GRID, max(scores.max(), 0), np.float32)
         return 4 * np.stack([*chances, expit(logits).mean(axis=0), quality]) - 2
 
-    @cached_property
+    @remembered
     def dino(self) -> Floats:
         """How like each side's marks a patch is, and classifiers of the marks and of SAM's mask."""
         grid = self._embedding.dino.shape[:2]

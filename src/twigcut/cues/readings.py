@@ -16,7 +16,7 @@ _LOGITS = np.clip(np.linspace(-10, 10, LEVELS)[:, np.newaxis], -LOGIT_CLIPS, LOG
 class Reading(NamedTuple):
     #: The log odds of the label at each pixel.
     logit: Floats
-    #: (height, width, `HIDDEN`): the last hidden layer in steps of `HIDDEN_STEP`, if it was kept.
+    #: (*shape, `HIDDEN`): the last hidden layer in steps of `HIDDEN_STEP`, if it was kept.
     hidden: Ints | None = None
 
 

@@ -1,29 +1,36 @@
-"""How much an image changes from each pixel to its eight neighbours."""
+"""How much an image changes from each pixel to its neighbours."""
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from ..grid import all_neighbours
 from ..jit import frozen, kernel
 
-OFFSETS = all_neighbours(2)
+#: Eight neighbours in an image. Six in a volume, where all 26 would take four times as long.
+OFFSETS = {2: all_neighbours(2), 3: ((0, 0, 1), (0, 1, 0), (1, 0, 0))}
 
 
 def edge_steps(channels: Floats) -> Floats:
     """(offsets, *shape): how far `channels` change along each edge; 0 off the grid."""
-    return _steps(frozen(channels, np.float32))
+    shape = channels.shape[1:]
+    offsets = np.array([(0, *offset)[-3:] for offset in OFFSETS[len(shape)]])
+    stack = frozen(channels, np.float32).reshape(len(channels), -1, *shape[-2:])
+    return _steps(stack, offsets).reshape(-1, *shape)
 
 
 @kernel
-def _steps(channels: Floats) -> Floats:
-    _, height, width = channels.shape
-    steps = np.zeros((len(OFFSETS), height, width), np.float32)
-    for k, (down, across) in enumerate(OFFSETS):
+def _steps(channels: Floats, offsets: Ints) -> Floats:
+    _, depth, height, width = channels.shape
+    steps = np.zeros((len(offsets), depth, height, width), np.float32)
+    for k, (back, down, across) in enumerate(offsets):
         start, stop = max(-across, 0), width - max(across, 0)
-        for y in range(height - down):
-            out = steps[k, y, start:stop]
+        for z, y in np.ndindex(depth - back, height - down):
+            out = steps[k, z, y, start:stop]
             for channel in channels:
-                tails, heads = channel[y, start:stop], channel[y + down, start + across :]
+                tails, heads = (
+                    channel[z, y, start:stop],
+                    channel[z + back, y + down, start + across :],
+                )
                 for x in range(len(out)):
                     out[x] += (tails[x] - heads[x]) ** 2
             for x in range(len(out)):

@@ -8,7 +8,7 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from ..arrays import Ints, Mask
+from ..arrays import FLAT, Ints, Mask
 from ..canvas import Canvas
 from ..connect import without_islands
 from ..errors import InputError, naming
@@ -48,7 +48,7 @@ class Desk:
     def __init__(self, project: Project, name: str, method: Method) -> None:
         self._project, self.name, path = project, name, project.entry(name).image
         with naming(path):
-            self.canvas = Canvas(read_image(path), method.model)
+            self.canvas = Canvas(read_image(path), method.model, spacing=FLAT)
         self.shape = self.canvas.picture.shape
         self.record = project.record(name, self.shape)
         self._saving, self._solving = project.lock_of(name), threading.Lock()

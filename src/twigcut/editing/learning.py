@@ -8,12 +8,12 @@ from statistics import fmean
 
 import numpy as np
 
+from ..arrays import FLAT, Floats
 from ..cues import Picture
 from ..errors import InputError, TwigcutError
 from ..evaluation.measures import shape_scores
 from ..examples import Example
 from ..hints import OBJECT, Hints
-from ..inference import minimize
 from ..io.dataset import Entry
 from ..io.images import read_image
 from ..io.masks import read_mask
@@ -24,6 +24,8 @@ from ..model import Model
 from ..model.recogniser import Recogniser
 from ..parallel import executor
 from ..pipeline import segment
+from ..pipeline.tiles import cut_in_tiles
+from ..resample import Window
 from ..training import Progress, train
 from .project import Project
 
@@ -136,13 +138,17 @@ class Learner:
     def _proposed(self, entry: Entry, model: Model) -> float | None:
         """Writes the proposal, and gives the share of it that is unsure."""
         try:
-            picture = Picture(read_image(entry.image))
+            picture = Picture(read_image(entry.image), FLAT)
         except TwigcutError as error:
             logging.getLogger("twigcut").warning(f"No proposal: {error}")
             return None
-        energy = model.energy(picture, Hints.of(picture.shape, None))
-        labels = minimize(energy).labels
-        write_mask(self._project.path("proposals", entry.name), labels, len(energy.unary))
-        best, second = np.partition(energy.unary, 1, axis=0)[:2]
-        unsure = second - best < UNSURE
+        hints = model.accepted(Hints.of(picture.shape, None))
+        unsure = np.zeros(picture.shape, bool)
+
+        def watch(tile: Window, unary: Floats) -> None:
+            best, second = np.partition(unary, 1, axis=0)[:2]
+            unsure[tile.slices] = second - best < UNSURE
+
+        labels = cut_in_tiles(picture, hints, model, watch).labels
+        write_mask(self._project.path("proposals", entry.name), labels, len(hints.labels))
         return float(unsure.sum() / (np.count_nonzero(unsure | (labels > 0)) + 100))

@@ -16,8 +16,8 @@ from PIL import Image, ImageDraw
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
 
 from ..arrays import Mask
-from ..cues.picture import MAX_PIXELS
 from ..errors import FileError
+from ..limits import MAX_PIXELS
 
 Number = Annotated[FiniteFloat, Field(ge=-1e6, le=1e6)]
 # labelme's own sizes, in pixels.

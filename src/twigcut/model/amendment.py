@@ -8,10 +8,8 @@ from scipy import ndimage
 
 from ..arrays import Floats
 from ..cues import Evidence
+from ..cues.guess import EDGE
 from ..hints import reach_of
-from ..resample import resized
-
-EDGE = 3  # pixels along the prior's boundary that are never relied on
 
 
 def amended(evidence: Evidence, guess: Callable[[Evidence], Floats]) -> Evidence:
@@ -31,12 +29,3 @@ def amended(evidence: Evidence, guess: Callable[[Evidence], Floats]) -> Evidence
     turned = ndimage.binary_propagation(against & held, mask=changes & held)
     turned |= ndimage.binary_propagation(against & ~held, mask=changes & ~held)
     return replace(evidence, prior=np.where(turned, ~held, evidence.prior))
-
-
-def settled(evidence: Evidence, guess: Floats) -> Evidence:
-    """Where a smaller level has turned more than the prior's edge, the prior follows it."""
-    if evidence.prior is None:
-        return evidence
-    found = resized(guess, evidence.picture.shape) > 0
-    turned = ndimage.grey_opening(found != (evidence.prior > 0.5), 2 * EDGE + 1)
-    return replace(evidence, prior=np.where(turned, found, evidence.prior))

@@ -1,25 +1,26 @@
 """From hints to the log odds of a label at each pixel, coarse to fine."""
 
-import math
+from collections.abc import Iterator, Sequence
 from typing import Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, model_validator
-from scipy import ndimage
 
-from ..arrays import Floats, Mask
+from ..arrays import Floats
 from ..cues import Evidence, detail, overview
+from ..cues.detail import Detail
+from ..cues.guess import LONGEST_LOGIT, Guess
 from ..cues.readings import HIDDEN, HIDDEN_STEP, Reading
+from ..cues.tiling import for_each, tiles_of
 from ..cues.view import View
 from ..errors import InputError
-from ..resample import Window, resized, touched
-from .amendment import amended, settled
+from ..resample import Window, resized
+from .amendment import amended
 from .networks import Network
 
 ZOOM_MARGIN = 0.25  # around the object, as a share of its size
 LEAST_ZOOM = 1.5  # the gain in cells on the object that is worth a second look
 CONVICTION = 8  # a smaller level has settled the regions; a larger one is to move only their edges
-SURE = 5.0  # log odds beyond which the refiner changes nothing, so that it need not look
 PRIOR_WEIGHT = 0.8  # log odds; where the image leaves doubt, a prior stays as it is
 CLOSER_SHARE = 0.6  # of the second look, in the mean of both
 
@@ -36,14 +37,14 @@ class Locator(Network):
         found = ((guess > -1) & ~evidence.outside) | evidence.inside
         if found.any():
             window = Window.around(found, ZOOM_MARGIN)
-            if LEAST_ZOOM * math.prod(window.shape) < guess.size:
+            if LEAST_ZOOM * window.size < guess.size:
                 closer = resized(self._look(picture.view_of(window), evidence), window.shape)
                 guess[window.slices] += CLOSER_SHARE * (closer - guess[window.slices])
         return guess
 
     def _look(self, view: View, evidence: Evidence) -> Floats:
         planes = overview.overview_planes(view, evidence, self.cues)
-        mirrored = self.net.logits(planes[..., ::-1])[0, :, ::-1]
+        mirrored = self.net.logits(planes[..., ::-1])[0, ..., ::-1]
         return (self.net.logits(planes)[0] + mirrored) / 2
 
 
@@ -58,27 +59,15 @@ class Refiner(Network):
             raise InputError("its refiner is damaged; train it again")
         return self
 
-    def read(self, evidence: Evidence, guess: Floats, with_hidden: bool = False) -> Reading:
-        planes = detail.detail_planes(evidence, guess, self.cues)
-        logit = detail.LOGIT_UNIT * planes[0]
-        hidden = np.zeros((*logit.shape, HIDDEN), np.uint8) if with_hidden else None
-        for piece, layer, logits in self.net.tiles(planes, _in_doubt(logit, evidence)):
-            logit[piece] = logits[..., 0]
-            if hidden is not None:
-                hidden[piece] = np.minimum(layer / HIDDEN_STEP + 0.5, 255)
-        if evidence.prior is not None:
-            logit += PRIOR_WEIGHT * (2 * evidence.prior - 1)
-        return Reading(logit, hidden)
+    @property
+    def margin(self) -> int:
+        """The pixels around a tile that matter to it."""
+        return self.net.stride * (4 if self.ndim == 2 else 3)
 
-
-def _in_doubt(guess: Floats, evidence: Evidence) -> Mask:
-    """The pixels near which the guess is unsure, changes its side, or is at odds with a hint."""
-    inside, outside = (guess > -SURE) | evidence.inside, (guess < SURE) | evidence.outside
-    if evidence.prior is not None:
-        inside, outside = inside | (evidence.prior > 0), outside | (evidence.prior < 1)
-    cells = tuple(-(-n // 8) for n in guess.shape)
-    near = (ndimage.maximum_filter(touched(side, cells), 3) for side in (inside, outside))
-    return touched(np.logical_and(*near), guess.shape)
+    def run(self, planes: Floats) -> tuple[Floats, Floats]:
+        """The last hidden layer and the log odds. `planes` may go on past its own cues."""
+        hidden, logits = self.net.run(planes[: self.net.n_inputs])
+        return hidden, logits[..., 0]
 
 
 class Cascade(BaseModel):
@@ -87,6 +76,20 @@ class Cascade(BaseModel):
     kind: Literal["cascade"] = "cascade"
     locator: Locator
     refiner: Refiner
+    #: Takes the refiner's place on the larger levels of a large image. Training leaves it as it is.
+    enlarger: Refiner | None = None
+
+    @model_validator(mode="after")
+    def _check_fit(self) -> Self:
+        others = self.locator, self.enlarger or self.refiner
+        is_prefix = self.refiner.cues[: len(others[1].cues)] == others[1].cues
+        if not is_prefix or any(each.ndim != self.refiner.ndim for each in others):
+            raise InputError("its networks do not match; train it again")
+        return self
+
+    @property
+    def ndim(self) -> int:
+        return self.locator.ndim
 
     @property
     def parameters(self) -> Floats:
@@ -97,13 +100,58 @@ class Cascade(BaseModel):
         return type(self)(
             locator=self.locator.with_parameters(first),
             refiner=self.refiner.with_parameters(second),
+            enlarger=self.enlarger,
         )
 
-    def read(self, evidence: Evidence, with_hidden: bool = False) -> Reading:
-        """A large image is first read at a smaller size, and that result is its guess."""
-        if evidence.smaller:
-            guess = CONVICTION * self.read(evidence.smaller).logit
-            return self.refiner.read(settled(evidence, guess), guess, with_hidden)
-        evidence = amended(evidence, self.locator.guess)
-        guess = self.locator.guess(evidence)
-        return self.refiner.read(evidence, guess, with_hidden)
+    def read(self, guess: Guess, window: Window, with_hidden: bool = False) -> Reading:
+        """The guess stays as it is where it leaves no doubt."""
+        whole, shape = Detail(guess, window), guess.picture.shape
+        logit = whole.guess.copy()
+        hidden = np.zeros((*logit.shape, HIDDEN), np.uint8) if with_hidden else None
+        stages = [self.refiner]
+        if guess.is_coarse and self.enlarger:
+            # A head that weighs the hidden layer knows only the refiner's.
+            stages = [self.enlarger, *stages[:with_hidden]]
+
+        def refine(tile: Window) -> None:
+            seen = tile.widened(stages[-1].margin, shape, max(stages[-1].net.stride, detail.CELL))
+            planes = Detail(guess, seen).planes(stages[-1].cues)
+            for stage in stages:
+                layer, logits = stage.run(planes)
+                planes[0] = np.clip(logits, -LONGEST_LOGIT, LONGEST_LOGIT) / detail.LOGIT_UNIT
+            logit[tile.within(window)] = logits[tile.within(seen)]
+            if hidden is not None:
+                steps = layer[tile.within(seen)] / HIDDEN_STEP
+                hidden[tile.within(window)] = np.minimum(steps + 0.5, 255)
+
+        for_each(refine, tiles_of(window, shape, guess.doubt))
+        if not guess.is_coarse:
+            logit = guess.with_lost_parts(logit, whole.picture)
+        if whole.evidence.prior is not None:
+            logit += PRIOR_WEIGHT * (2 * whole.evidence.prior - 1)
+        return Reading(logit, hidden)
+
+    def guesses(self, evidences: Sequence[Evidence]) -> list[Guess]:
+        """For the refiner. A large image is first read at a smaller size, and that is its guess."""
+        smaller = [each.smaller for each in evidences if each.smaller]
+        if not smaller:
+            settled = (amended(each, self.locator.guess) for each in evidences)
+            return [Guess(each, self.locator.guess(each)) for each in settled]
+        window = smaller[0].picture.window
+        logits = [self.read(guess, window).logit for guess in self.guesses(smaller)]
+        return [
+            Guess(each, CONVICTION * logit, is_coarse=True)
+            for each, logit in zip(evidences, _leads(logits), strict=True)
+        ]
+
+
+def _leads(logits: list[Floats]) -> Iterator[Floats]:
+    """Each of many labels against the best of the others, so that one wins at every pixel."""
+    if len(logits) == 1:
+        yield from logits
+        return
+    best, second = np.full((2, *logits[0].shape), -np.inf, np.float32)
+    for logit in logits:
+        best, second = np.maximum(best, logit), np.maximum(second, np.minimum(best, logit))
+    for logit in logits:
+        yield (logit - np.where(logit == best, second, best)) / 2

@@ -11,7 +11,7 @@ from .model import FORMAT_VERSION, Model
 
 BUNDLED = {
     name: Path(__file__).with_name("bundled") / f"{name}.json"
-    for name in ("default", "sam", "paper")
+    for name in ("default", "sam", "volume", "paper")
 }
 
 
@@ -34,7 +34,7 @@ def load_model(source: str | os.PathLike[str] | Model | None = None) -> Model:
         raise FileError(f"{path} is no model; give a JSON file from `twigcut train`")
     if isinstance(version := fields.get("version"), int) and version > FORMAT_VERSION:
         raise FileError(f"{path} has format version {version}; upgrade twigcut to read it")
-    if version == 1:  # it lacks only the network
+    if version in (1, 2):  # they lack only fields that have defaults
         fields["version"] = FORMAT_VERSION
     try:
         return Model.model_validate(fields)
@@ -44,3 +44,13 @@ def load_model(source: str | os.PathLike[str] | Model | None = None) -> Model:
         raise type(cause)(f"cannot use the model {path}: {cause}")
     place = ".".join(map(str, problem["loc"]))
     raise FileError(f"{path} is damaged at {place!r} ({problem['msg']}); train the model again")
+
+
+def suited(model: Model, ndim: int) -> Model:
+    """The model, or the one that stands in for it, for pictures with so many axes."""
+    if model.network is None or model.network.ndim == ndim:
+        return model
+    if model.for_volumes:
+        return load_model(model.for_volumes)
+    known, given = ("images", "a volume") if ndim == 3 else ("volumes", "an image")
+    raise InputError(f"the model knows {known}, and this is {given}; use default, or train one")

@@ -9,22 +9,19 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, JsonValue, model_validator
 
 from ..arrays import Floats
-from ..cues import EDGE_CUES, NETWORK_CUES, PIXEL_CUES, Evidence, Picture
-from ..cues.caps import N_DESCRIPTORS, describe_groups
+from ..cues import EDGE_CUES, NETWORK_CUES, PIXEL_CUES, Picture
+from ..cues.caps import N_DESCRIPTORS
 from ..cues.catalog import Cue
-from ..cues.groups import N_GROUPS, group_edges
-from ..cues.readings import Reading
-from ..energy import Energy, Neighbours
+from ..energy import Energy
 from ..errors import InputError, NotSubmodularError
-from ..features import Stacked
 from ..hints import BACKGROUND, OBJECT, Hints
 from ..io.output import write_atomically
-from ..linear import LinearCaps, LinearEnergy
+from ..linear import LinearEnergy
 from .cascade import Cascade
 from .recogniser import Recogniser
+from .survey import Survey, require_one_cut
 
-FORMAT_VERSION: Final = 2
-MAX_LABELS_TIMES_PIXELS = 200_000_000  # each takes about 50 bytes
+FORMAT_VERSION: Final = 3
 
 #: The 51 unary and 12 pairwise features of Osokin and Kohli (2014).
 PAPER_CUES = ("rgb", "luv", "bias", "colour_posteriors", "distance_ramps", "contrast")
@@ -55,7 +52,7 @@ class Model(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     format: Literal["twigcut-model"] = "twigcut-model"
-    version: Literal[2] = FORMAT_VERSION
+    version: Literal[3] = FORMAT_VERSION
     #: What each feature of each pixel cue adds to the cost of the object.
     unary: dict[str, tuple[FiniteFloat, ...]]
     #: What each feature of each edge cue adds to the cost of a boundary.
@@ -63,6 +60,8 @@ class Model(BaseModel):
     caps: Caps | None = None
     #: A cascade reads the hints; a recogniser needs none. The head weighs what they give.
     network: Annotated[Cascade | Recogniser, Field(discriminator="kind")] | None = None
+    #: The bundled model that stands in for this one on volumes.
+    for_volumes: Literal["volume"] | None = None
     #: How the model was trained. For people to read; nothing depends on it.
     training: dict[str, JsonValue] = {}
     #: The fingerprints of its training images, so that an evaluation on them can say so.
@@ -106,13 +105,21 @@ class Model(BaseModel):
         return self.model_copy(update={"unary": blank.unary | self.unary})
 
     @property
+    def is_local(self) -> bool:
+        """Whether it can cut an image in tiles."""
+        cues = _unary_cues(self.network)
+        return bool(self.network and not self.caps) and all(
+            cues[name].is_local for name in self.unary
+        )
+
+    @property
     def weights(self) -> Floats:
         """All weights as one vector, the unary ones first."""
         caps = self.caps.weights if self.caps else ()
         return np.concatenate([*self.unary.values(), *self.pairwise.values(), caps])
 
     def with_weights(self, weights: Floats, **notes: Any) -> Self:
-        """A model of the same cues. `notes` are its `training` and `trained_on`."""
+        """A model of the same cues. `notes` are its other fields, such as `training`."""
         values = iter(weights.tolist())
         unary, pairwise = (
             {name: tuple(next(values) for _ in old) for name, old in part.items()}
@@ -169,42 +176,11 @@ class Model(BaseModel):
     def features(self, picture: Picture, hints: Hints) -> LinearEnergy:
         """The energy of this image under these hints, with the weights left open.
 
-        Its labels are the places of the accepted hints' labels. With more than two, each is weighed
-        against all the others by the same weights.
+        Its labels are the places of the accepted hints' labels.
         """
         hints = self.accepted(hints)
-        labels = hints.labels.tolist()
-        if len(labels) > 2 and len(labels) * hints.seeds.size > MAX_LABELS_TIMES_PIXELS:
-            raise InputError(
-                f"the seeds have {len(labels)} marks, too many for an image of this size; "
-                "use one colour for each class, or a smaller image"
-            )
-        groups = group_edges(picture, N_GROUPS, signed=True) if self.caps else np.empty(0, np.uint8)
-        recognised = self.network.logits(picture) if isinstance(self.network, Recogniser) else None
-        unary, descriptors = {}, np.zeros((len(labels), N_GROUPS, N_DESCRIPTORS))
-        for row, (k, label) in enumerate(list(enumerate(labels))[len(labels) == 2 :]):
-            evidence = Evidence.of(picture, hints, label)
-            if isinstance(self.network, Cascade):
-                reading = self.network.read(evidence, "hidden" in self.unary)
-            elif recognised is not None:
-                reading = Reading(recognised[row])
-            unary[k] = Stacked(
-                [
-                    NETWORK_CUES[name].compute(reading)
-                    if name in NETWORK_CUES
-                    else PIXEL_CUES[name].compute(evidence)
-                    for name in self.unary
-                ]
-            )
-            if self.caps:
-                descriptors[k] = describe_groups(evidence, groups)
-        return LinearEnergy(
-            unary,
-            Neighbours(picture.shape, picture.offsets),
-            Stacked([EDGE_CUES[name].compute(picture) for name in self.pairwise]),
-            hints.renumbered_seeds,
-            LinearCaps(groups.reshape(2, -1), descriptors, self.caps.slope) if self.caps else None,
-        )
+        require_one_cut(len(hints.labels), picture.size)
+        return Survey(self, picture, hints).features(picture.window)
 
     def energy(self, picture: Picture, hints: Hints) -> Energy:
         return self.features(picture, hints).energy(self.weights)

@@ -1,5 +1,6 @@
 """Fit a network by stochastic gradients. The result does not depend on the number of threads."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from ..arrays import Floats, Ints
 from ..parallel import Executor
+from ..resample import Window
 from .unet import UNet
 
 MOMENTUM, SQUARES_MOMENTUM = 0.9, 0.99
@@ -32,27 +34,23 @@ class Lesson(NamedTuple):
     """One input, and what the network should make of it."""
 
     planes: NDArray[Any]
-    #: (outputs, height, width): the share of each pixel that belongs to each label.
+    #: (outputs, *shape): the share of each pixel that belongs to each label.
     target: NDArray[Any]
-    #: (height, width): how much each pixel counts; 0 where the truth is unknown.
+    #: (*shape): how much each pixel counts; 0 where the truth is unknown.
     weight: NDArray[Any]
     #: How much one minus the soft IoU counts, beside the mean cross-entropy.
     overlap: float = 0.0
 
     def turned(self, turn: int) -> "Lesson":
-        """One of the eight symmetries of a square. The first two keep up and down."""
+        """One of the 8 symmetries of a square, or 48 of a cube. The first ones only mirror."""
+        ndim = self.weight.ndim
+        axes = range(-ndim, 0)
+        mirrored = tuple(axis for axis in axes if turn >> (-1 - axis) & 1)
+        order = list(itertools.permutations(axes))[turn >> ndim]
+        return self._with(lambda array: np.moveaxis(np.flip(array, mirrored), axes, order))
 
-        def apply(array: Floats) -> Floats:
-            array = array[..., :: -1 if turn & 2 else 1, :: -1 if turn & 1 else 1]
-            return array.swapaxes(-1, -2) if turn & 4 else array
-
-        return self._with(apply)
-
-    def cropped(self, centre: Floats, side: int) -> "Lesson":
-        """A square around a point, moved to lie within the image."""
-        corner = np.minimum(centre - side / 2, np.subtract(self.weight.shape, side))
-        top, left = corner.clip(0).astype(int)
-        return self._with(lambda array: array[..., top : top + side, left : left + side])
+    def cropped(self, window: Window) -> "Lesson":
+        return self._with(lambda array: array[..., *window.slices])
 
     def packed(self) -> "Lesson":
         return self._with(packed)
@@ -69,7 +67,7 @@ class Lesson(NamedTuple):
         chance = 0.5 + 0.5 * np.tanh(logits / 2)
         slope = weight * (chance - target) / weight.size
         if self.overlap:
-            total = partial(np.sum, axis=(1, 2), keepdims=True)
+            total = partial(np.sum, axis=tuple(range(1, logits.ndim)), keepdims=True)
             missed = total(weight * np.abs(chance - target))
             union = total(weight * np.maximum(chance, target)) + 1
             above = chance > target

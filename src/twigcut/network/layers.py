@@ -1,10 +1,12 @@
 """The layers of a network, and their gradients.
 
-An activation is a float32 array (height + 2, width + 2, channels) with a frame of zeros. Flattened,
+An activation is a float32 array (*shape, channels) with a frame of zeros around it. Flattened,
 the three taps of a filter row are then one run of numbers, and a convolution is a matrix product.
 Every sum has one fixed order, so results do not depend on threads.
 """
 
+import functools
+import itertools
 from typing import Any
 
 import numpy as np
@@ -12,12 +14,14 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from ..arrays import Floats
-from ..jit import at, kernel
+from ..arrays import Floats, Ints, Shape
+from ..grid import flat_offset
+from ..jit import at, frozen, kernel
 
 ROWS, LANES = 8, 16  # a tile of a product; it fills 8 AVX-512 registers, or 16 of AVX2
 INPUT_LIMIT = 5  # cues are of about size 1; a wild one must not carry the output away
 _BLOCK = 128  # pixels whose activations stay in the first-level cache
+_ONE_SLICE = np.zeros((1, 2), int), np.ones(1)
 
 
 def _emit_tile(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -71,120 +75,183 @@ def _type_tile(_: Any, a: Any, b: Any, out: Any, n: Any) -> Any:
 _add_tile: Any = intrinsic(_type_tile)
 
 
-@kernel
 def convolve(source: Floats, filters: Floats, bias: Floats, floor: float) -> Floats:
-    """Filter, add the bias, and raise to `floor`. `filters` is (size, size, inputs, outputs)."""
-    height, width, n_in = source.shape
-    size, _, _, n_out = filters.shape
-    result = np.empty((height, width, n_out), np.float32)
+    """Filter, add the bias, and raise to `floor`. `filters` is (*sizes, inputs, outputs)."""
+    result = np.empty((*source.shape[:-1], len(bias)), np.float32)
+    taps = _taps(source.shape[:-1], len(filters))
+    _convolve(_pixels(source), *taps, filters.reshape(-1), bias, floor, _pixels(result))
+    for axis in range(result.ndim - 1):
+        result.swapaxes(0, axis)[:: result.shape[axis] - 1] = 0
+    return result
+
+
+def add_filter_gradient(source: Floats, slope: Floats, filters: Floats, bias: Floats) -> None:
+    """Add to `filters` and `bias` their gradients, given that of the convolution's output."""
+    taps = _taps(source.shape[:-1], len(filters))
+    _add_filter_gradient(_pixels(source), *taps, _pixels(slope), filters.reshape(-1), bias)
+
+
+def gate(slope: Floats, output: Floats) -> None:
+    """The gradient through ``max(·, 0)``, in place."""
+    _gate(slope.reshape(-1), output.reshape(-1))
+
+
+def shrink(source: Floats, gain: float = 1) -> Floats:
+    """Half the size, by the filter 1 3 3 1. With a gain of 2 an axis it is `grow`'s adjoint."""
+    result = np.zeros((*(n // 2 + 1 for n in source.shape[:-1]), source.shape[-1]), np.float32)
+    z = np.arange(1, len(result) - 1)[:, np.newaxis]
+    across = np.c_[z, 2 * z + np.arange(-2, 2)], np.array([1, 3, 3, 1]) / 8
+    slices, shares = across if source.ndim == 4 else _ONE_SLICE
+    _shrink(_stack(source), slices, (gain * shares).astype(np.float32), _stack(result))
+    return result
+
+
+def grow(source: Floats, base: Floats, gain: float = 1) -> Floats:
+    """`base` plus `source` at twice its size, linearly."""
+    result, z = base.copy(), np.arange(1, len(base) - 1)
+    across = np.c_[z, (z + 1) // 2, (z + 1) // 2 + 1 - 2 * (z % 2)], np.array([3, 1]) / 4
+    slices, shares = across if source.ndim == 4 else _ONE_SLICE
+    _grow(_stack(source), slices, (gain * shares).astype(np.float32), _stack(result))
+    return result
+
+
+def interleave(planes: Floats, shape: Shape, n_channels: int) -> Floats:
+    """An activation from (channels, *smaller shape), whose last pixels fill the rest."""
+    result = np.zeros((*(n + 2 for n in shape), n_channels), np.float32)
+    slices = frozen(planes, np.float32).reshape(len(planes), -1, *planes.shape[-2:])
+    _interleave(slices, result[1:-1] if len(shape) == 3 else _stack(result))
+    return result
+
+
+def _pixels(activation: Floats) -> Floats:
+    return activation.reshape(-1, activation.shape[-1])
+
+
+def _stack(activation: Floats) -> Floats:
+    """An image as a volume of one slice."""
+    return activation.reshape(-1, *activation.shape[-3:])
+
+
+@functools.lru_cache(256)
+def _taps(shape: Shape, size: int) -> tuple[int, Ints]:
+    """The first pixel within the frame, and how far from a pixel each row of a filter starts."""
+    rows = itertools.product(range(size), repeat=len(shape) - 1)
+    first = flat_offset(shape, (1,) * len(shape))
+    return first, np.array([flat_offset(shape, (*row, 0)) - size // 2 * first for row in rows])
+
+
+@kernel
+def _convolve(
+    source: Floats,
+    first: int,
+    rows: Ints,
+    filters: Floats,
+    bias: Floats,
+    floor: float,
+    result: Floats,
+) -> None:
+    (n_pixels, n_in), n_out = source.shape, len(bias)
     flat, biases = result.reshape(-1), bias.repeat(ROWS).reshape(n_out, ROWS).T.copy().reshape(-1)
-    first, stop, run = width + 1, (height - 1) * width - 1, size * n_in
+    stop, run = n_pixels - first, len(filters) // (len(rows) * n_out)
     for start in range(first, stop, ROWS):
         pixel = min(start, stop - ROWS)
         tile = flat[pixel * n_out : (pixel + ROWS) * n_out]
         for i in range(len(tile)):
             tile[i] = biases[i]
-        for row in range(size):
-            corner = pixel + row * width - size // 2 * first
+        for row in range(len(rows)):
             for lane in range(0, n_out, LANES):
                 _add_tile(
-                    (source, corner * n_in, n_in, 1),
+                    (source, (pixel + rows[row]) * n_in, n_in, 1),
                     (filters, row * run * n_out + lane, n_out, 1),
                     (result, pixel * n_out + lane, n_out, 1),
                     run,
                 )
         for i in range(len(tile)):
             tile[i] = max(tile[i], np.float32(floor))
-    result[0] = result[-1] = result[:, 0] = result[:, -1] = 0
-    return result
 
 
 @kernel
-def add_filter_gradient(source: Floats, slope: Floats, filters: Floats, bias: Floats) -> None:
-    """Add to `filters` and `bias` their gradients, given that of the convolution's output."""
-    height, width, n_in = source.shape
-    size, _, _, n_out = filters.shape
-    first, stop, run = width + 1, (height - 1) * width - 1, size * n_in
-    pixels = slope.reshape(-1, n_out)
+def _add_filter_gradient(
+    source: Floats, first: int, rows: Ints, slope: Floats, filters: Floats, bias: Floats
+) -> None:
+    (n_pixels, n_in), n_out = source.shape, len(bias)
+    stop, run = n_pixels - first, len(filters) // (len(rows) * n_out)
     for pixel in range(first, stop, _BLOCK):
         n = min(_BLOCK, stop - pixel)
-        for row in range(size):
-            corner = pixel + row * width - size // 2 * first
+        for row in range(len(rows)):
             for tap in range(0, run, ROWS):
                 for lane in range(0, n_out, LANES):
                     _add_tile(
-                        (source, corner * n_in + tap, 1, n_in),
+                        (source, (pixel + rows[row]) * n_in + tap, 1, n_in),
                         (slope, pixel * n_out + lane, n_out, 1),
                         (filters, (row * run + tap) * n_out + lane, n_out, 1),
                         n,
                     )
         for i in range(pixel, pixel + n):
             for c in range(n_out):
-                bias[c] += pixels[at(i), c]
+                bias[c] += slope[at(i), c]
 
 
 @kernel
-def gate(slope: Floats, output: Floats) -> None:
-    """The gradient through ``max(·, 0)``, in place."""
-    slopes, outputs = slope.reshape(-1), output.reshape(-1)
+def _gate(slopes: Floats, outputs: Floats) -> None:
     for i in range(len(slopes)):
         slopes[i] = slopes[i] if outputs[i] > 0 else 0
 
 
 @kernel
-def shrink(source: Floats, gain: float) -> Floats:
-    """Half the size, by the filter 1 3 3 1. With a gain of 4 it is the adjoint of `grow`."""
-    height, width, n = source.shape
-    result = np.zeros((height // 2 + 1, width // 2 + 1, n), np.float32)
-    rows, line = source.reshape(height, -1), np.empty(width * n, np.float32)
-    three, scale = np.float32(3), np.float32(gain / 64)
-    for y in range(1, len(result) - 1):
-        a, b, c, d = rows[2 * y - 2], rows[2 * y - 1], rows[2 * y], rows[2 * y + 1]
-        for i in range(len(line)):
-            line[i] = a[i] + d[i] + three * (b[i] + c[i])
-        out = result[y].reshape(-1)
-        for x in range(1, result.shape[1] - 1):
-            for k in range(n):
-                i = (2 * x - 2) * n + k
-                inner = line[at(i + n)] + line[at(i + 2 * n)]
-                out[at(x * n + k)] = scale * (line[at(i)] + line[at(i + 3 * n)] + three * inner)
-    return result
+def _shrink(source: Floats, slices: Ints, shares: Floats, result: Floats) -> None:
+    """A row of `slices` names one of the result, and then those that it has `shares` of."""
+    depth, height, width, n = source.shape
+    rows, line = source.reshape(depth, height, -1), np.empty(width * n, np.float32)
+    three, scale = np.float32(3), np.float32(1 / 64)
+    for z in slices:
+        for y in range(1, result.shape[1] - 1):
+            line[:] = 0
+            for tap, share in enumerate(shares):
+                near = rows[z[1 + tap]]
+                a, b, c, d = near[2 * y - 2], near[2 * y - 1], near[2 * y], near[2 * y + 1]
+                for i in range(len(line)):
+                    line[i] += share * (a[i] + d[i] + three * (b[i] + c[i]))
+            out = result[z[0], y].reshape(-1)
+            for x in range(1, result.shape[2] - 1):
+                for k in range(n):
+                    i = (2 * x - 2) * n + k
+                    inner = line[at(i + n)] + line[at(i + 2 * n)]
+                    out[at(x * n + k)] = scale * (line[at(i)] + line[at(i + 3 * n)] + three * inner)
 
 
 @kernel
-def grow(source: Floats, gain: float, base: Floats) -> Floats:
-    """`base` plus `source` at twice its size, bilinearly."""
-    height, width, n = base.shape
-    result = base.copy()
-    rows = source.reshape(len(source), -1)
-    line = np.empty(rows.shape[1], np.float32)
-    three, scale = np.float32(3), np.float32(gain / 16)
-    for y in range(1, height - 1):
-        near, far = rows[(y + 1) // 2], rows[(y + 1) // 2 + 1 - 2 * (y % 2)]
-        for i in range(len(line)):
-            line[i] = scale * (three * near[i] + far[i])
-        out = result[y].reshape(-1)
-        for x in range(1, width - 1):
-            i, step = (x + 1) // 2 * n, n - 2 * n * (x % 2)
-            for k in range(n):
-                out[at(x * n + k)] += three * line[at(i + k)] + line[at(i + step + k)]
-    return result
+def _grow(source: Floats, slices: Ints, shares: Floats, result: Floats) -> None:
+    _, height, width, n = result.shape
+    rows = source.reshape(*source.shape[:2], -1)
+    line, three = np.empty(rows.shape[2], np.float32), np.float32(3)
+    for z in slices:
+        for y in range(1, height - 1):
+            line[:] = 0
+            for tap, share in enumerate(shares):
+                row, scale = (y + 1) // 2, share / np.float32(16)
+                near, far = rows[z[1 + tap], row], rows[z[1 + tap], row + 1 - 2 * (y % 2)]
+                for i in range(len(line)):
+                    line[i] += scale * (three * near[i] + far[i])
+            out = result[z[0], y].reshape(-1)
+            for x in range(1, width - 1):
+                i, step = (x + 1) // 2 * n, n - 2 * n * (x % 2)
+                for k in range(n):
+                    out[at(x * n + k)] += three * line[at(i + k)] + line[at(i + step + k)]
 
 
 @kernel
-def interleave(planes: Floats, height: int, width: int, n_channels: int) -> Floats:
-    """An activation from (channels, rows, columns), whose last row and column fill the rest."""
-    result = np.zeros((height + 2, width + 2, n_channels), np.float32)
-    n, rows, columns = planes.shape
+def _interleave(planes: Floats, result: Floats) -> None:
+    n, slices, rows, columns = planes.shape
+    depth, height, width, n_channels = result.shape
     limit = np.float32(INPUT_LIMIT)
-    for y in range(height):
-        out = result[y + 1].reshape(-1)[n_channels:]
+    for z, y in np.ndindex(depth, height - 2):
+        out = result[z, y + 1].reshape(-1)[n_channels:-n_channels]
         for c in range(n):
-            line = planes[c, min(y, rows - 1)]
+            line = planes[c, min(z, slices - 1), min(y, rows - 1)]
             for x in range(columns):
                 out[at(x * n_channels + c)] = line[x]
-        for i in range(columns * n_channels, width * n_channels):
+        for i in range(columns * n_channels, (width - 2) * n_channels):
             out[i] = out[i - n_channels]
         for i in range(len(out)):
             out[i] = min(max(out[i], -limit), limit)
-    return result

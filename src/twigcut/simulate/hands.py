@@ -5,11 +5,12 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
-from ..arrays import Floats, Ints, Mask
+from ..arrays import Floats, Ints, Mask, Shape
 from ..hints import BACKGROUND, OBJECT
-from ..outline import bounds, coordinates
+from ..outline import coordinates
 from ..resample import Window, fitted, resized
 from . import strokes
+from .slices import slices_marked
 
 
 def strokes_for(truth: Ints, rng: np.random.Generator) -> Ints:
@@ -26,13 +27,13 @@ class Hand:
 
     def __init__(self, truth: Ints, rng: np.random.Generator) -> None:
         self._truth, self._rng = truth, rng
-        self._side = float(np.sqrt(truth.size))
+        self._side = float(truth.size ** (1 / truth.ndim))
         self._depths = {mark: strokes.depth_of(truth == mark - 1) for mark in (BACKGROUND, OBJECT)}
 
     @cached_property
     def _reach(self) -> float:
         """About the object's radius."""
-        return float(np.sqrt(np.count_nonzero(self._truth > 0) / np.pi)) + 5
+        return float((np.count_nonzero(self._truth > 0) / np.pi) ** (1 / self._truth.ndim)) + 5
 
     def blank(self) -> Ints:
         return np.zeros(self._truth.shape, np.uint8)
@@ -40,6 +41,8 @@ class Hand:
     def scribbles(self) -> Ints:
         """A few thin lines on the object and around it."""
         rng, seeds = self._rng, self.blank()
+        if seeds.ndim == 3:
+            return slices_marked(self._truth, rng)
         width = rng.choice([1, 3, 5, 7, 11])
         for _ in range(rng.choice([1, 1, 1, 2, 3, 5])):
             self._stroke(
@@ -127,12 +130,11 @@ class Hand:
         return seeds
 
     def box(self) -> Window:
-        rows, columns = bounds(self._truth != 0, 0)
-        slack = self._rng.uniform(0, self._rng.choice([0.03, 0.12]), 4) * 2 * self._reach
-        corners = np.add(
-            [columns.start, rows.start, columns.stop, rows.stop], slack * [-1, -1, 1, 1]
+        close, shape = Window.holding(self._truth != 0), self._truth.shape
+        slack = (
+            self._rng.uniform(0, self._rng.choice([0.03, 0.12]), (2, len(shape))) * 2 * self._reach
         )
-        return Window(*np.clip(corners, 0, self._truth.shape[::-1] * 2).astype(int).tolist())
+        return Window.of(*np.clip(close + slack * [[-1], [1]], 0, shape).astype(int))
 
     def prior(self) -> Mask:
         """The truth as another tool might give it: blurred, wavy, without thin parts; or right."""
@@ -147,11 +149,8 @@ class Hand:
         near = np.abs(signed) < 25
         prior = np.where(near, resized(small, shape) > 0, signed > 0)
         if rng.random() < 0.3:  # a part is lost
-            y, x = divmod(
-                self._pick((self._sparse(OBJECT) > 0) / (self._sparse(OBJECT) + 1)), shape[1]
-            )
-            reach = int(rng.uniform(0.2, 0.8) * self._reach)
-            part = np.s_[max(y - reach, 0) : y + reach, max(x - reach, 0) : x + reach]
+            place = self._pick((self._sparse(OBJECT) > 0) / (self._sparse(OBJECT) + 1))
+            part = _near(place, int(rng.uniform(0.2, 0.8) * self._reach), shape)
             prior[part] = ndimage.binary_opening(prior[part], iterations=int(rng.integers(2, 6)))
         return prior if prior.any() and not prior.all() else signed > 0
 
@@ -166,18 +165,18 @@ class Hand:
     def corrections(self, seeds: Ints, guess: Mask, n: int) -> Ints:
         """`seeds` with up to `n` short strokes where `guess`, of any size, is wrong."""
         seeds, rng = seeds.copy(), self._rng
-        half = np.s_[::2, ::2]
-        truth = self._truth[half]
+        truth = self._truth[(slice(None, None, 2),) * seeds.ndim]
         wrong = ((resized(guess, truth.shape) > 0.5) != (truth > 0)) & (truth >= 0)
-        depth = ndimage.distance_transform_cdt(np.pad(wrong, 1))[1:-1, 1:-1].astype(np.float32)
+        depth = ndimage.distance_transform_cdt(np.pad(wrong, 1)).astype(np.float32)
+        depth = depth[(slice(1, -1),) * seeds.ndim]
         for _ in range(n):
             if not depth.any():
                 break
-            y, x = np.unravel_index(self._draw(depth**3), depth.shape)
-            reach = int(3 * depth[y, x]) + 8
-            depth[max(y - reach, 0) : y + reach, max(x - reach, 0) : x + reach] = 0
-            mark = int(truth[y, x]) + 1
-            start = int(2 * y * seeds.shape[1] + 2 * x)
+            place = self._draw(depth**3)
+            depth[_near(place, int(3 * depth.flat[place]) + 8, depth.shape)] = 0
+            mark = int(truth.flat[place]) + 1
+            doubled = np.multiply(np.unravel_index(place, depth.shape), 2)
+            start = int(np.ravel_multi_index(tuple(doubled), seeds.shape))
             self._stroke(
                 seeds, mark, start, rng.choice([0, 15, 30, 30, 60]), rng.choice([3, 3, 5]), 2
             )
@@ -212,6 +211,10 @@ class Hand:
         margin = margin or width / 2 + min(
             self._rng.uniform(0.2, 0.7) * float(depth.flat[start]), 30.0
         )
+        if seeds.ndim == 3:
+            seeds, depth, start = strokes.slice_through(
+                start, int(self._rng.integers(3)), seeds, depth
+            )
         seeds[strokes.freehand(depth, start, length, width, margin, heading, self._rng)] = mark
 
     def _deep_pixel(self, power: float = 3) -> int:
@@ -231,3 +234,8 @@ class Hand:
     def _draw(self, weights: Floats) -> int:
         sums = np.cumsum(weights, dtype=float)
         return int(np.searchsorted(sums, self._rng.random() * sums[-1], side="right"))
+
+
+def _near(place: int, reach: int, shape: Shape) -> tuple[slice, ...]:
+    """The box around a flat place."""
+    return tuple(slice(max(i - reach, 0), i + reach) for i in np.unravel_index(place, shape))

@@ -7,41 +7,35 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 from scipy import ndimage
+from skimage.morphology import skeletonize
 
 from ..arrays import Floats, Ints, Shape
 from ..examples import UNKNOWN
-from ..outline import bounds
-from ..resample import fitted, resized, touched
+from ..outline import bounds, coordinates, inner_boundary
+from ..resample import Window, fitted, resized, touched
 from .shapes import thin_shape
+from .solids import solid_scene
 
 LEAST_SIDE = 40  # pixels of the object, and of the background
 
 
 class Scene(NamedTuple):
-    #: (3, height, width) in [0, 1]
+    #: (3, *shape) in [0, 1]
     rgb: Floats
     truth: Ints
     #: Strokes that a person drew, or none.
     seeds: Ints
     #: Whether the object is one label of many, and so perhaps no thing but sky or road.
     among_many: bool = False
+    spacing: Floats | None = None
 
     @property
     def is_usable(self) -> bool:
         return all(np.count_nonzero(self.truth == label) >= LEAST_SIDE for label in (0, 1))
 
     def at_size(self, shape: Shape) -> "Scene":
-        """Pixels that are mostly no one label become unknown, and lose their seeds."""
-        if shape == self.truth.shape:
-            return self
-        truth, seeds = np.full(shape, UNKNOWN, self.truth.dtype), np.zeros(shape, self.seeds.dtype)
-        for label in np.unique(self.truth[self.truth >= 0]).tolist():
-            inside = resized(self.truth == label, shape) >= 0.5
-            truth[inside] = label
-            seeds[inside] = (
-                self.seeds.dtype.type(label + 1) * touched(self.seeds == label + 1, shape)[inside]
-            )
-        return Scene(resized(self.rgb, shape), truth, seeds, self.among_many)
+        truth, seeds = labels_at_size(self.truth, self.seeds, shape)
+        return self._replace(rgb=resized(self.rgb, shape), truth=truth, seeds=seeds)
 
     def one_label(self, rng: np.random.Generator) -> "Scene":
         """One label as the object, against all others."""
@@ -51,7 +45,20 @@ class Scene(NamedTuple):
         label = rng.integers(n_labels)
         truth = np.where(self.truth < 0, UNKNOWN, self.truth == label).astype(np.int8)
         seeds = (self.seeds > 0).astype(np.uint8) + (self.seeds == label + 1)
-        return Scene(self.rgb, truth, seeds, among_many=True)
+        return self._replace(truth=truth, seeds=seeds, among_many=True)
+
+
+def labels_at_size(truth: Ints, seeds: Ints, shape: Shape) -> tuple[Ints, Ints]:
+    """Pixels that are mostly no one label become unknown, and lose their seeds."""
+    if shape == truth.shape:
+        return truth, seeds
+    new_truth, new_seeds = np.full(shape, UNKNOWN, truth.dtype), np.zeros(shape, seeds.dtype)
+    for label in np.unique(truth[truth >= 0]).tolist():
+        inside = resized(truth == label, shape) >= 0.5
+        new_truth[inside] = label
+        if (marked := seeds == label + 1).any():
+            new_seeds[inside & touched(marked, shape)] = label + 1
+    return new_truth, new_seeds
 
 
 def made_up(
@@ -60,9 +67,10 @@ def made_up(
     """A variant of a real scene, a montage of two, or a thin shape before one."""
     for _ in range(100):
         scene = real[int(rng.integers(len(real)))].one_label(rng)
+        is_photo = scene.truth.ndim == 2 and not scene.among_many
         if rng.random() < invented_share:
             scene = invented(real, rng)
-        elif scene.is_usable and invented_share and not scene.among_many and rng.random() < 0.25:
+        elif scene.is_usable and invented_share and is_photo and rng.random() < 0.25:
             scene = pasted(scene, real, rng)
         elif scene.is_usable and varies:
             scene = varied(scene, rng)
@@ -73,19 +81,22 @@ def made_up(
 
 def varied(scene: Scene, rng: np.random.Generator) -> Scene:
     """Cropped, scaled and in other colours."""
-    rows, columns = bounds((scene.truth > 0) | (scene.seeds > 0), 0)
+    held = bounds((scene.truth > 0) | (scene.seeds > 0), 0)
     box = tuple(
         slice(
             int(rng.uniform(0, 1) ** 2 * part.start),
             n - int(rng.uniform(0, 1) ** 2 * (n - part.stop)),
         )
-        for part, n in zip((rows, columns), scene.truth.shape, strict=True)
+        for part, n in zip(held, scene.truth.shape, strict=True)
     )
     truth = scene.truth[box]
     scale = rng.choice([1, 1, rng.uniform(0.7, 1.25), rng.uniform(0.3, 0.8)])
+    scale = scale if truth.ndim == 2 else max(scale, 0.8)
     shape = tuple(max(round(n * scale * rng.uniform(0.92, 1.08)), 1) for n in truth.shape)
     shape = truth.shape if scale == 1 else shape
-    scene = Scene(scene.rgb[:, *box], truth, scene.seeds[box], scene.among_many).at_size(shape)
+    scene = scene._replace(rgb=scene.rgb[:, *box], truth=truth, seeds=scene.seeds[box]).at_size(
+        shape
+    )
     return scene._replace(rgb=_recoloured(scene.rgb, rng))
 
 
@@ -100,7 +111,10 @@ def pasted(scene: Scene, others: Sequence[Scene], rng: np.random.Generator) -> S
 
 
 def invented(others: Sequence[Scene], rng: np.random.Generator) -> Scene:
-    """A thin object before a photo, perhaps among thin things of other colours."""
+    """A thin object before a photo, perhaps among thin things of other colours; or a volume."""
+    if others[0].truth.ndim == 3:
+        rgb, inside, spacing = solid_scene([scene.rgb for scene in others], rng)
+        return Scene(rgb, inside.astype(np.int8), np.zeros(inside.shape, np.uint8), spacing=spacing)
     shape = fitted((int(rng.choice([2, 3, 3, 6])), 4), rng.uniform(120_000, 280_000))
     rgb = _backdrop(others, shape, rng)
     for _ in range(rng.choice([0, 0, 1])):
@@ -119,6 +133,37 @@ def invented(others: Sequence[Scene], rng: np.random.Generator) -> Scene:
     rgb += ndimage.gaussian_filter(cover, rng.uniform(0.3, 0.9)) * (surface - rgb)
     truth = (cover > 0.4).astype(np.int8)
     return Scene(_photographed(rgb, rng), truth, np.zeros(shape, np.uint8))
+
+
+def plotted(rng: np.random.Generator) -> Scene:
+    """A thin object with hard edges and even colours, as in a scan or a drawing."""
+    shape = fitted((3, 4), rng.uniform(120_000, 280_000))
+    truth = thin_shape(shape, rng) > rng.uniform(0.3, 0.7)
+    if rng.random() < 0.6:  # its thin parts are hairs
+        body = ndimage.grey_opening(truth, 15)
+        hairs = ndimage.maximum_filter(skeletonize(truth), rng.choice([1, 1, 2, 3]))
+        truth = body | hairs
+    colours = rng.random((2, rng.choice([1, 3, 3]), 1, 1), np.float32)
+    noise = float(rng.choice([0, 0.02, 0.06, 0.15, 0.3]) * np.abs(colours[1] - colours[0]).max())
+    rgb = np.where(truth, *colours) + noise * rng.standard_normal(
+        (colours.shape[1], *shape), np.float32
+    )
+    return Scene(
+        np.broadcast_to(rgb, (3, *shape)), truth.astype(np.int8), np.zeros(shape, np.uint8)
+    )
+
+
+def magnified(scene: Scene, rng: np.random.Generator) -> Scene:
+    """A part of the outline, as soft as a camera of many megapixels shows it."""
+    shape, outline = scene.truth.shape, coordinates(inner_boundary(scene.truth > 0))
+    sides = np.divide(shape, rng.uniform(1.5, 6)).astype(int) + 1
+    window = Window.centred(outline[rng.integers(len(outline))].astype(float), sides, shape)
+    inside = np.where(scene.truth < 0, 0.5, scene.truth)[window.slices]
+    inside = resized(ndimage.gaussian_filter(inside, 0.5), shape)
+    unknown = resized(scene.truth[window.slices] < 0, shape) > 0.5
+    rgb = _photographed(resized(scene.rgb[:, *window.slices], shape), rng)
+    truth = np.where(unknown, UNKNOWN, inside > 0.45).astype(np.int8)
+    return scene._replace(rgb=rgb, truth=truth, seeds=np.zeros(shape, np.uint8))
 
 
 def mottled(scene: Scene, rng: np.random.Generator) -> Scene:

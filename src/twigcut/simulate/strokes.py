@@ -1,6 +1,7 @@
 """Single strokes, as a hand would draw them within a region."""
 
 import math
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
@@ -17,8 +18,17 @@ def depth_of(region: Mask) -> Floats:
     depth = np.zeros(region.shape, np.float32)
     if region.any():
         box = bounds(region, 0)
-        depth[box] = ndimage.distance_transform_edt(np.pad(region[box], 1))[1:-1, 1:-1]
+        inner = (slice(1, -1),) * region.ndim
+        depth[box] = ndimage.distance_transform_edt(np.pad(region[box], 1))[inner]
     return depth
+
+
+def slice_through(start: int, axis: int, marks: Any, depth: Floats) -> tuple[Any, Floats, int]:
+    """A view of `marks` and a copy of `depth` in the slice through a flat place, and that place."""
+    place = list(np.unravel_index(start, depth.shape))
+    index = (slice(None),) * axis + (place.pop(axis),)
+    section = np.ascontiguousarray(depth[index])
+    return marks[index], section, int(np.ravel_multi_index(place, section.shape))
 
 
 def corrected(seeds: Ints, truth: Ints, labels: Ints) -> Ints:
@@ -45,6 +55,10 @@ def corrected(seeds: Ints, truth: Ints, labels: Ints) -> Ints:
 def along_the_middle(depth: Floats, start: int, length: float, width: float) -> Mask:
     """A stroke of at most this length that follows the ridge of `depth` both ways from a pixel."""
     stroke = np.zeros(depth.shape, bool)
+    if depth.ndim == 3:
+        section, depth, start = slice_through(start, 0, stroke, depth)
+        section[...] = along_the_middle(depth, start, length, width)
+        return stroke
     y, x = divmod(start, depth.shape[1])
     turns = np.zeros(max(int((length - width) / 2), 0))
     heading = _heading_of_ridge(depth, y, x)

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Floats
-from ..cues import Picture
 from ..errors import InputError, naming
 from ..examples import Example, as_truth
 from ..hints import Hints
@@ -18,8 +17,8 @@ from ..pipeline import label
 from ..simulate import scenes
 from ..simulate.hands import strokes_for
 from ..simulate.scenes import Scene
-from .cascades import scene_of, teaching
-from .curriculum import Exercise
+from .cascades import manageable, scene_of, teaching
+from .curriculum import Exercise, picture_of
 from .stage import Stage
 from .trainer import sure_gain
 
@@ -62,7 +61,7 @@ def adapted(model: Model, cascade: Cascade, stage: Stage) -> tuple[Model, Iterat
 
 def _with_strokes(examples: Iterable[Example]) -> Iterator[Example]:
     """Strokes are made up where there are none. An empty image has nothing to teach of them."""
-    for example in examples:
+    for example in map(manageable, examples):
         truth = as_truth(example.truth)
         if example.seeds is not None and np.any(example.seeds):
             yield example
@@ -72,9 +71,9 @@ def _with_strokes(examples: Iterable[Example]) -> Iterator[Example]:
 
 def _losses(model: Model, real: Sequence[Scene], stage: Stage, pool: Executor) -> Floats:
     def loss_on(scene: Scene) -> float:
-        picture = Picture(np.moveaxis(scene.rgb, 0, -1))
+        picture = picture_of(scene)
         labels = label(picture, Hints.of(picture.shape, scene.seeds), model).labels
-        return stage.loss(scene.truth, labels, ignore=scene.seeds > 0)
+        return stage.loss(scene.truth, labels, ignore=scene.seeds > 0, spacing=scene.spacing)
 
     return np.array(list(pool.map(loss_on, real)))
 
@@ -104,4 +103,4 @@ def _tuned(
     crops = lessons(pool.map(Exercise.for_refiner, exercises, cascade.refiner.cues, locator), 3)
     steps = teaching(cascade.refiner, crops, pool, REFINER_STEPS, RATE)
     *_, net = stage.counting(f"{name}, 4 of 4", steps, REFINER_STEPS)
-    return Cascade(locator=locator, refiner=cascade.refiner.with_net(net))
+    return cascade.model_copy(update={"locator": locator, "refiner": cascade.refiner.with_net(net)})

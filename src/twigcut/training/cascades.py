@@ -1,17 +1,22 @@
 """Fit the two networks of a cascade to lessons."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from ..cues import Picture
-from ..examples import Example, checked
+from ..cues.picture import LARGE
+from ..examples import Example, checked, shape_of
+from ..hints import BACKGROUND
 from ..model.cascade import Locator, Refiner
 from ..network import Lesson, UNet, fit
 from ..parallel import Executor
-from ..simulate.scenes import Scene
+from ..resample import Window
+from ..simulate.scenes import Scene, labels_at_size
 
-BATCH = 6
+BATCHES = {2: 6, 3: 4}
+CROP_MARGIN = 0.5  # around the objects in a large image, as a share of their size
 
 #: The chances that a plane, and a whole family of cues, is blanked for one lesson. The network
 #: then leans on no single cue, and carries over better to other photos.
@@ -20,9 +25,23 @@ PLANE_DROPOUT, FAMILY_DROPOUT = 0.08, 0.04
 
 def scene_of(example: Example) -> Scene:
     """At the size that the networks work at."""
-    picture, example = Picture(example.image), checked(example)
-    scene = Scene(picture.rgb, np.asarray(example.truth), np.asarray(example.seeds))
-    return scene.at_size(picture.smallest.shape)
+    example = checked(example)
+    truth, seeds = np.asarray(example.truth), np.asarray(example.seeds)
+    picture = Picture(example.image, example.spacing).telling_apart(seeds)
+    if picture.is_large and (held := (truth > 0) | (seeds > BACKGROUND)).any():
+        window = Window.around(held, CROP_MARGIN)
+        picture, truth, seeds = picture.cropped(window), truth[window.slices], seeds[window.slices]
+    small = picture.smallest
+    return Scene(small.rgb, *labels_at_size(truth, seeds, small.shape), spacing=small.spacing)
+
+
+def manageable(example: Example) -> Example:
+    """A large one at the size that the networks work at; any other as it is."""
+    if math.prod(shape_of(example)) <= LARGE:
+        return example
+    scene = scene_of(example)
+    seeds = None if example.seeds is None else scene.seeds
+    return Example(np.moveaxis(scene.rgb, 0, -1), scene.truth, seeds, example.name, scene.spacing)
 
 
 def teaching(
@@ -33,13 +52,14 @@ def teaching(
 
     def draw(rng: np.random.Generator) -> Lesson:
         # Most photos are upright, and that helps to find an object; a boundary looks alike anyhow.
-        turn = rng.integers(2 if is_locator and rng.random() < 0.8 else 8)
+        is_upright = is_locator and start.ndim == 2 and rng.random() < 0.8
+        turn = rng.integers(2 if is_upright else 8 if start.ndim == 2 else 48)
         gains = np.repeat(rng.random(len(sizes)) > FAMILY_DROPOUT, sizes).astype(np.float32)
         if is_locator:
             gains *= (rng.random(len(gains)) > PLANE_DROPOUT) / (1 - PLANE_DROPOUT)
         gains[: sizes[0]] = 1  # the hints themselves
         lesson = lessons[int(rng.integers(len(lessons)))].turned(int(turn)).unpacked()
-        lesson.planes[...] *= gains.reshape(-1, 1, 1)
+        lesson.planes[...] *= gains.reshape(-1, *[1] * start.ndim)
         return lesson
 
-    return fit(start.net, draw, pool, steps, BATCH, rate)
+    return fit(start.net, draw, pool, steps, BATCHES[start.ndim], rate)

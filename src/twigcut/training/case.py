@@ -30,14 +30,16 @@ class Summary(NamedTuple):
 class Case:
     """Answers depend on the weights alone, so a case can be built again on another machine."""
 
-    def __init__(self, linear: LinearEnergy, truth: Ints, loss: Loss) -> None:
+    def __init__(
+        self, linear: LinearEnergy, truth: Ints, loss: Loss, spacing: Floats | None = None
+    ) -> None:
         truth = with_seeds_obeyed(truth, linear.seeds)
         if truth.max() >= linear.n_labels:
             raise InputError(
                 f"the truth holds the label {truth.max()}, and the problem has two; "
                 "use 0 for the background and 1 for the object"
             )
-        penalty = loss.bind(Truth.of(truth, ignore=linear.seeds > 0))
+        penalty = loss.bind(Truth.of(truth, linear.seeds > 0, spacing))
         if linear.caps is None and (linear.seeds == 0).mean() < MOST_FREE_TO_CONTRACT:
             linear, kept = linear.contracted()
             truth, penalty = truth[kept], penalty.among(kept)

@@ -10,17 +10,18 @@ from scipy.special import expit
 
 from ..arrays import Floats, Ints, Mask
 from ..cues import Evidence, Picture
-from ..cues.detail import detail_planes
+from ..cues.detail import Detail
+from ..cues.guess import Guess
 from ..cues.overview import Overview, overview_planes
 from ..hints import BACKGROUND, OBJECT
-from ..model.cascade import ZOOM_MARGIN, Locator
+from ..model.cascade import ZOOM_MARGIN, Cascade, Locator
 from ..network import Lesson
 from ..resample import Window, fitted, resized
 from ..simulate.hands import Hand
 from ..simulate.scenes import Scene
 
 # A network that sees the edge of a crop from every pixel comes to rely on it, so crops are large.
-CROP, CROPS = 96, 8
+CROP_SIDES, CROP_MARGINS, CROPS = {2: 96, 3: 32}, {2: 32, 3: 6}, {2: 8, 3: 3}
 THIN = 5  # pixels
 #: How often each way of pointing comes up, besides the example's own strokes.
 STYLES = {
@@ -32,21 +33,23 @@ STYLES = {
     "trimap": 0.08,
     "prior": 0.16,
 }
+VOLUME_STYLES = {"scribbles": 0.76, "clicks": 0.06, "box": 0.07, "trimap": 0.02, "prior": 0.09}
+SHARP_SHARES = {2: 0.25, 3: 0.7}  # nearly every volume has a smaller level
 
 
 class Exercise:
     """One scene, with any number of random hints."""
 
     def __init__(self, scene: Scene, rng: np.random.Generator) -> None:
-        self._scene, self._rng, self._hand = scene, rng, Hand(scene.truth, rng)
-        self._picture = Picture(np.moveaxis(scene.rgb, 0, -1))
+        self.scene, self._rng, self._hand = scene, rng, Hand(scene.truth, rng)
+        self._picture, self._ndim = picture_of(scene), scene.truth.ndim
 
     def for_locator(self, cues: Sequence[str]) -> list[Lesson]:
         lessons = []
         for own in (True, False, False, False):
             evidence = self._evidence(own)
             # People's strokes say more about the object's reach than made-up ones, so count twice.
-            lessons += [self._overview(evidence, cues)] * (1 + own)
+            lessons += [self._overview(evidence, cues)] * (1 + (own and self._ndim == 2))
             if self._rng.random() < 0.4:
                 rough = Overview(self._picture.view, evidence).first_guess > 0.5
                 lessons.append(self._overview(self._corrected(evidence, rough), cues))
@@ -69,19 +72,36 @@ class Exercise:
             if evidence.prior is None and self._rng.random() < 0.35:
                 evidence = self._corrected(evidence, guess > 0)
                 guess = locator.guess(evidence)
-            lessons += self._crops(evidence, guess, cues)
-        if self._rng.random() < 0.25:
-            lessons += self._crops(evidence, self._sharp_guess(), cues)
+            lessons += self._crops(Guess(evidence, guess), cues)
+        if self._rng.random() < SHARP_SHARES[self._ndim]:
+            lessons += self._crops(Guess(evidence, self._sharp_guess()), cues)
         return lessons
+
+    def for_enlarger(self, cues: Sequence[str], cascade: Cascade) -> list[Lesson]:
+        """From what the cascade makes of a smaller copy. Regions that it got wrong do not count."""
+        picture, rng, truth = self._picture, self._rng, self.scene.truth
+        picture.smaller = picture.reduced_to(
+            picture.size / min(rng.uniform(1.2, 3.6), 3) ** self._ndim
+        )
+        evidence = self._evidence(False, rng.choice(["scribbles", "scribbles", "trimap", "prior"]))
+        (guess,) = cascade.guesses([evidence])
+        wrong = (guess.of(picture) > 0) != (truth > 0)
+        lost = ndimage.maximum_filter(ndimage.minimum_filter(wrong, THIN + 1), 3 * THIN)
+        # In a large image, the outline is short for the area whatever the thin parts are like.
+        guess.slenderness *= np.exp(rng.uniform(-4, 0))
+        return self._crops(guess, cues, ~lost)
 
     def seeds(self) -> Ints:
         """The scene's own strokes, or made-up ones if it lacks a side."""
-        seeds = self._scene.seeds
-        return seeds if OBJECT in seeds and BACKGROUND in seeds else self._hand.daubs()
+        seeds = self.scene.seeds
+        if OBJECT in seeds and BACKGROUND in seeds:
+            return seeds
+        return self._hand.daubs() if self._ndim == 2 else self._hand.scribbles()
 
     def _evidence(self, own: bool, style: str | None = None, exact: bool = False) -> Evidence:
-        hand, scene, rng = self._hand, self._scene, self._rng
-        style, prior, box = style or rng.choice(list(STYLES), p=list(STYLES.values())), None, None
+        hand, scene, rng = self._hand, self.scene, self._rng
+        styles = STYLES if self._ndim == 2 else VOLUME_STYLES
+        style, prior, box = style or rng.choice(list(styles), p=list(styles.values())), None, None
         if own:
             seeds = self.seeds()
         elif scene.among_many and style in ("box", "frame"):
@@ -113,41 +133,50 @@ class Exercise:
         return _with_seeds(evidence, lambda seeds: self._hand.touch_ups(seeds, n))
 
     def _overview(self, evidence: Evidence, cues: Sequence[str]) -> Lesson:
-        rng, truth, view = self._rng, self._scene.truth, self._picture.view
+        rng, truth, view = self._rng, self.scene.truth, self._picture.view
         if rng.random() < 0.5:
             window = Window.around((truth > 0) | evidence.inside, ZOOM_MARGIN * rng.uniform(0.6, 2))
-            shifts = rng.normal(0, 0.06, 4) * np.tile(window.shape[::-1], 2)
-            corners = np.clip(window + shifts, 0, truth.shape[::-1] * 2).astype(int)
-            view = self._picture.view_of(Window(*corners.tolist()))
+            shifts = rng.normal(0, 0.06, (2, self._ndim)) * window.shape
+            view = self._picture.view_of(Window.of(*np.clip(window + shifts, 0, truth.shape)))
         inside, known = view.reduced(np.stack([truth > 0, truth >= 0]))
         target = inside[np.newaxis] / np.maximum(known, 1e-3)
         return Lesson(overview_planes(view, evidence, cues), target, known, overlap=0.5).packed()
 
-    def _crops(self, evidence: Evidence, guess: Floats, cues: Sequence[str]) -> list[Lesson]:
+    def _crops(
+        self, whole: Guess, cues: Sequence[str], counted: Mask | bool = True
+    ) -> list[Lesson]:
         """Mostly where the guess is unsure. Going by its errors would teach distrust of it."""
-        truth = self._scene.truth
-        planes = detail_planes(evidence, guess, cues)
-        whole = Lesson(planes, truth[np.newaxis] > 0, self._pixel_weights, overlap=0.1)
+        truth, ndim, weights = self.scene.truth, self._ndim, self._pixel_weights * counted
         cells = fitted(truth.shape, max(truth.size / 64, 1))
-        chance = resized(expit(guess), cells).astype(float).ravel()
+        chance = resized(expit(whole.of(self._picture)), cells).astype(float).ravel()
         interest = np.abs(chance * (1 - chance)) ** 0.7 + 0.005
-        chosen = self._rng.choice(len(interest), CROPS, p=interest / interest.sum())
-        places = np.column_stack(np.unravel_index(chosen, cells)) + self._rng.uniform(
-            -2, 3, (CROPS, 2)
-        )
-        return [whole.cropped(place * truth.shape / cells, CROP).packed() for place in places]
+        lessons = []
+        for cell in self._rng.choice(len(interest), CROPS[ndim], p=interest / interest.sum()):
+            place = np.unravel_index(cell, cells) + self._rng.uniform(-2, 3, ndim)
+            crop = Window.centred(place * truth.shape / cells, CROP_SIDES[ndim], truth.shape)
+            seen = crop.widened(CROP_MARGINS[ndim], truth.shape)
+            planes = Detail(whole, seen).planes(cues)[:, *crop.within(seen)]
+            target, weight = truth[np.newaxis, *crop.slices] > 0, weights[crop.slices]
+            lessons.append(Lesson(planes, target, weight, overlap=0.1).packed())
+        return lessons
 
     @cached_property
     def _pixel_weights(self) -> Floats:
-        return thin_part_weights(self._scene.truth)
+        return thin_part_weights(self.scene.truth)
 
     def _sharp_guess(self) -> Floats:
         """Like the result from a smaller copy of the image, which a large one is refined from."""
-        truth, rng = self._scene.truth, self._rng
-        shape = fitted(truth.shape, truth.size / rng.uniform(1.3, 3) ** 2)
-        signed = ndimage.gaussian_filter(resized((truth > 0) * 1.0 - (truth == 0), shape), 0.7)
+        truth, rng = self.scene.truth, self._rng
+        shape = fitted(truth.shape, truth.size / rng.uniform(1.3, 3) ** truth.ndim)
+        signed = ndimage.gaussian_filter(
+            resized((truth > 0) * 1.0 - (truth == 0), shape), 0.7 if truth.ndim == 2 else 0.4
+        )
         noise = resized(rng.normal(0, 0.15, fitted(shape, signed.size / 16 + 1)), shape)
-        return resized(rng.uniform(4, 8) * (signed + noise), truth.shape)
+        return resized(rng.uniform(4, 8 if truth.ndim == 2 else 24) * (signed + noise), truth.shape)
+
+
+def picture_of(scene: Scene) -> Picture:
+    return Picture(np.moveaxis(scene.rgb, 0, -1), scene.spacing)
 
 
 def _with_seeds(evidence: Evidence, change: Callable[[Ints], Ints]) -> Evidence:

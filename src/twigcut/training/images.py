@@ -15,8 +15,12 @@ from ..hints import Hints
 from ..io.dataset import Dataset, by_class
 from ..model import Model, load_model
 from ..model.cascade import Cascade
+from ..model.loading import suited
 from ..model.recogniser import Recogniser
+from ..model.survey import Survey
+from ..resample import Window
 from . import adaptation, recognition, trainer
+from .cascades import manageable
 from .case import Case
 from .stage import Stage
 
@@ -81,6 +85,7 @@ def train(
     if isinstance(listed, Dataset) and not needs_strokes:
         listed = Dataset(by_class(listed.entries))
     stage = Stage(listed, loss, options)
+    start = start and suited(start, stage.ndim)
     if start is None or not needs_strokes:
         base, cases = recognition.recognising(start, stage)
         options = {**options, "regularizer": options.get("regularizer") or trainer.PULLS[0]}
@@ -134,9 +139,14 @@ def prepare(example: Example, model: Model, loss: losses.Loss) -> Case:
     with naming(example.name):
         if example.seeds is None:
             raise InputError("it has no seeds; put strokes of the same name in the folder seeds/")
-        picture, example = Picture(example.image), checked(example)
+        is_recogniser = isinstance(model.network, Recogniser)
+        example = checked(example if is_recogniser else manageable(example))
+        picture = Picture(example.image, example.spacing)
         hints = model.accepted(Hints.of(picture.shape, example.seeds))
-        # A label that has no seed cannot be predicted, so it becomes unknown.
-        return Case(
-            model.features(picture, hints), hints.renumbered(np.asarray(example.truth)), loss
+        window = Window.around(hints.seeds == 0, 0) if picture.is_large else picture.window
+        survey = Survey(
+            model, picture if is_recogniser else picture.telling_apart(hints.seeds), hints
         )
+        # A label that has no seed cannot be predicted, so it becomes unknown.
+        truth = hints.renumbered(np.asarray(example.truth)[window.slices])
+        return Case(survey.features(window), truth, loss, picture.spacing)

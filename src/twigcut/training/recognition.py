@@ -8,7 +8,10 @@ import numpy as np
 from scipy import ndimage
 
 from ..arrays import Floats, Ints
-from ..cues import Picture, appearance
+from ..cues import Picture
+from ..cues.appearance import Appearance
+from ..cues.tiling import tiles_of
+from ..cues.tone import sampling
 from ..errors import InputError, naming
 from ..examples import Example, checked
 from ..model import Model
@@ -17,42 +20,55 @@ from ..network import Lesson, fit
 from ..network.fitting import packed, unpacked
 from ..outline import coordinates
 from ..parallel import executor
-from ..resample import fitted, resized
+from ..resample import Window, fitted, resized
 from . import scribbles
 from .curriculum import thin_part_weights
 from .stage import Stage
 
-CUES, WIDTHS = ("colour", "contrast", "context"), (16, 16, 32, 32)
-CROP, BATCH, RATE = 64, 12, 0.008
-FEWEST_STEPS, MOST_STEPS, PIXELS_PER_STEP = 150, 2000, 500
+
+class Course(NamedTuple):
+    widths: tuple[int, ...]
+    crop: int
+    batch: int
+    most_steps: int
+
+
+COURSES = {2: Course((16, 16, 32, 32), 64, 12, 2000), 3: Course((16, 16, 32), 32, 4, 1000)}
+CUES, RATE = ("colour", "contrast", "context"), 0.008
+FEWEST_STEPS, PIXELS_PER_STEP = 150, 500
+TILES_PER_LABEL = 24  # of a large image; the steps could make no use of more
 PLACES = 4000  # of each label in an image, on which crops are centred
 HEAD_PIXELS = 600_000  # in all examples together; the head has few weights
 
 
 class Sheet(NamedTuple):
-    """One example, from which lessons are cropped."""
+    """One example or a part of it, from which lessons are cropped."""
 
     #: The planes are packed, and the target is labels.
     whole: Lesson
     #: For each label that occurs, some of its pixels.
     places: dict[int, Ints]
+    n_bands: int
 
 
 def recognising(start: Model | None, stage: Stage) -> tuple[Model, Iterator[Example] | None]:
     """A model whose network is trained, and the examples for its head if they can teach it."""
     given = start.network if start and isinstance(start.network, Recogniser) else None
     with executor(stage.workers) as pool:
-        sheets = list(pool.map(_sheet_of, stage.checked_examples(), given.cues if given else CUES))
-        n_labels = _n_labels(sheets, given)
-        network = given or Recogniser.untrained(CUES, WIDTHS, n_labels=n_labels)
+        sheets = [
+            each for some in pool.map(_sheets_of, stage.checked_examples(), given) for each in some
+        ]
+        n_labels, ndim = _n_labels(sheets, given), sheets[0].whole.target.ndim
+        course, fields = COURSES[ndim], {"ndim": ndim, "n_bands": _n_bands(sheets)}
+        network = given or Recogniser.untrained(CUES, course.widths, n_labels=n_labels, **fields)
         scribbled = any((sheet.whole.target < 0).mean() > 0.5 for sheet in sheets)
-        draw = _drawing(_completed(sheets) if scribbled else sheets, n_labels)
+        draw = _drawing(_completed(sheets) if scribbled else sheets, n_labels, course.crop)
         n_pixels, latest = sum(sheet.whole.target.size for sheet in sheets), None
-        steps = int(np.clip(n_pixels // PIXELS_PER_STEP, FEWEST_STEPS, MOST_STEPS))
+        steps = int(np.clip(n_pixels // PIXELS_PER_STEP, FEWEST_STEPS, course.most_steps))
 
         def learn() -> Floats:
             nonlocal latest
-            nets = fit(network.net, draw, pool, steps, BATCH, RATE)
+            nets = fit(network.net, draw, pool, steps, course.batch, RATE)
             for net in stage.counting("Training the network", nets, steps):
                 latest = net.parameters
             return net.parameters
@@ -72,22 +88,42 @@ def recognising(start: Model | None, stage: Stage) -> tuple[Model, Iterator[Exam
         "pairwise": {"contrast": (1.0, 0, 0, 0, 0, 0) * 2},
     }
     model = model.model_copy(update=head if n_labels == 2 else {})
-    return model, (_for_head(checked(each), len(sheets)) for each in stage.examples())
+    return model, (_for_head(checked(each), stage.n_examples) for each in stage.examples())
 
 
-def _sheet_of(example: Example, cues: tuple[str, ...]) -> Sheet:
-    truth = np.asarray(example.truth)
+def _sheets_of(example: Example, given: Recogniser | None) -> list[Sheet]:
+    """The whole example, or tiles of a large one."""
+    truth, cues = np.asarray(example.truth), given.cues if given else CUES
     with naming(example.name):
         if truth.max() >= MAX_LABELS:
             raise InputError(
                 f"its truth holds the label {truth.max()}, and a model without seeds learns at "
                 f"most {MAX_LABELS - 1} classes; give all objects of one kind the same number"
             )
-        planes = appearance.appearance_planes(Picture(example.image), cues)
+        picture = Picture(example.image, example.spacing)
+        looks = given.look_at(picture) if given else Appearance(picture)
+    windows = _telling_tiles(truth) if picture.is_large else [picture.window]
+    return [
+        _sheet(looks.planes(each, cues), truth[each.slices].copy(), looks.n_bands)
+        for each in windows
+    ]
+
+
+def _telling_tiles(truth: Ints) -> list[Window]:
+    """For each label, tiles from all over the image that show it."""
+    tiles = tiles_of(Window.whole(truth.shape), truth.shape)
+    chosen: dict[Window, None] = {}
+    for label in range(int(truth.max()) + 1):
+        showing = [tile for tile in tiles if (truth[tile.slices] == label).any()]
+        chosen |= dict.fromkeys(showing[:: len(showing) // TILES_PER_LABEL + 1])
+    return list(chosen)
+
+
+def _sheet(planes: Floats, truth: Ints, n_bands: int) -> Sheet:
     found = {label: coordinates(truth == label) for label in np.unique(truth[truth >= 0]).tolist()}
     places = {label: each[:: len(each) // PLACES + 1].copy() for label, each in found.items()}
     weight = thin_part_weights(truth).astype(np.float16)
-    return Sheet(Lesson(packed(planes), truth, weight, overlap=0.3), places)
+    return Sheet(Lesson(packed(planes), truth, weight, overlap=0.3), places, n_bands)
 
 
 def _n_labels(sheets: Sequence[Sheet], given: Recogniser | None) -> int:
@@ -103,28 +139,41 @@ def _n_labels(sheets: Sequence[Sheet], given: Recogniser | None) -> int:
     return given.n_labels if given else max(labels) + 1
 
 
+def _n_bands(sheets: Sequence[Sheet]) -> int:
+    if len({sheet.n_bands for sheet in sheets}) > 1:
+        raise InputError("the images differ in their number of channels; give all the same")
+    return sheets[0].n_bands
+
+
 def _completed(sheets: Sequence[Sheet]) -> list[Sheet]:
     guesses = scribbles.completed(
-        [s.whole.planes[:3] for s in sheets], [s.whole.target for s in sheets]
+        [s.whole.planes[np.linspace(0, s.n_bands - 1, 3, dtype=int)] for s in sheets],
+        [s.whole.target for s in sheets],
     )
     return [
-        Sheet(sheet.whole._replace(target=target, weight=weight), sheet.places)
+        sheet._replace(whole=sheet.whole._replace(target=target, weight=weight))
         for sheet, (target, weight) in zip(sheets, guesses, strict=True)
     ]
 
 
-def _drawing(sheets: Sequence[Sheet], n_labels: int) -> Callable[[np.random.Generator], Lesson]:
+def _drawing(
+    sheets: Sequence[Sheet], n_labels: int, side: int
+) -> Callable[[np.random.Generator], Lesson]:
     sheets = [sheet for sheet in sheets if sheet.places]
-    outputs = np.arange(n_labels)[n_labels == 2 :].reshape(-1, 1, 1)
+    ndim = sheets[0].whole.target.ndim
+    outputs = np.arange(n_labels)[n_labels == 2 :].reshape(-1, *[1] * ndim)
 
     def draw(rng: np.random.Generator) -> Lesson:
         sheet = sheets[rng.integers(len(sheets))]
         places = sheet.places[rng.choice(list(sheet.places))]
-        centre = places[rng.integers(len(places))] + rng.uniform(-0.4, 0.4, 2) * CROP
-        crop = sheet.whole.cropped(centre, CROP).turned(int(rng.integers(8)))
+        centre = places[rng.integers(len(places))] + rng.uniform(-0.4, 0.4, ndim) * side
+        window = Window.centred(centre, side, sheet.whole.target.shape)
+        # A volume is only mirrored, since its axes may differ in their spacing.
+        crop = sheet.whole.cropped(window).turned(int(rng.integers(8)))
         gains = np.exp(rng.normal(0, 0.25) + rng.normal(0, 0.1, len(crop.planes)), dtype=np.float32)
-        planes = unpacked(crop.planes) * gains.reshape(-1, 1, 1)
-        planes[:3] += rng.normal(0, 0.15)  # an image's mean brightness depends on its objects
+        planes = unpacked(crop.planes) * gains.reshape(-1, *[1] * ndim)
+        # An image's mean brightness depends on its objects.
+        planes[: sheet.n_bands] += rng.normal(0, 0.15)
         target, weight = (part.astype(np.float32) for part in (crop.target == outputs, crop.weight))
         return Lesson(planes, target, weight, crop.overlap)
 
@@ -134,12 +183,13 @@ def _drawing(sheets: Sequence[Sheet], n_labels: int) -> Callable[[np.random.Gene
 def _for_head(example: Example, n_examples: int) -> Example:
     """With seeds on all but the window that holds the most object, so that only that counts."""
     truth = np.asarray(example.truth)
-    window = np.minimum(fitted((1, 1), HEAD_PIXELS / n_examples), truth.shape)
+    sides = np.array(fitted((1,) * truth.ndim, HEAD_PIXELS / n_examples, most=truth.shape))
     cells = fitted(truth.shape, 1000)
-    spans = np.maximum(window * cells // truth.shape, 1)
-    held = ndimage.uniform_filter(resized(truth > 0, cells), spans, mode="constant")
-    centre = (np.add(np.unravel_index(held.argmax(), cells), 0.5)) * truth.shape / cells
-    top, left = np.minimum(centre - window / 2, truth.shape - window).clip(0).astype(int)
+    shares = resized(truth[sampling(truth.shape)] > 0, cells)
+    held = ndimage.uniform_filter(
+        shares, np.maximum(sides * cells // truth.shape, 1), mode="constant"
+    )
+    centre = np.add(np.unravel_index(held.argmax(), cells), 0.5) * truth.shape / cells
     seeds = np.maximum(truth, 0).astype(np.uint8) + 1
-    seeds[top : top + window[0], left : left + window[1]] = 0
+    seeds[Window.centred(centre, sides, truth.shape).slices] = 0
     return replace(example, seeds=seeds)

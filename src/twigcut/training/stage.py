@@ -2,14 +2,15 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 from pydantic import JsonValue
 
 from ..arrays import Floats
-from ..errors import naming
-from ..examples import Example, checked, require_example
+from ..errors import InputError, naming
+from ..examples import Example, checked, require_example, shape_of
 from ..losses import Loss
 from .journal import Journal
 from .trainer import Options, Progress
@@ -28,10 +29,20 @@ class Stage:
         self.notes: dict[str, JsonValue] = {}
         self.interrupted = False
 
+    @cached_property
+    def ndim(self) -> int:
+        """Of the first example, and so of all."""
+        require_example(first := self._examples[0])
+        with naming(first.name):
+            return len(shape_of(first))
+
     def examples(self) -> Iterator[Example]:
         """As they were given. A data set is read anew each time, so it never fills the memory."""
         for example in self._examples:
             require_example(example)
+            with naming(example.name):
+                if len(shape_of(example)) != self.ndim:
+                    raise InputError("images and volumes are mixed; train on one kind")
             self.fingerprints[example.fingerprint] = None
             yield example
 

@@ -11,6 +11,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
 from .. import drawing
+from ..arrays import FLAT
 from ..cues import Picture
 from ..editing.desk import Action, Desk, Method
 from ..editing.learning import Learner, Status
@@ -113,17 +114,17 @@ class Editor:
     def image(
         self, name: str, brightness: Setting = 0, contrast: Setting = 0, gamma: Setting = 0
     ) -> Response:
-        rgb, table = (
-            self._desk(name).canvas.picture.rgb,
+        picture, table = (
+            self._desk(name).canvas.picture,
             pictures.tones(brightness, contrast, gamma),
         )
-        return Response(pictures.display(rgb, table), media_type="image/bmp")
+        return Response(pictures.display(picture, table), media_type="image/bmp")
 
     def thumbnail(self, name: str) -> Response:
         with self._thumbnails:
             pixels = read_image(self._project.entry(name).image)
             step = max(min(pixels.shape[:2]) // 256, 1)
-            content = pictures.thumbnail(Picture(pixels[::step, ::step]).rgb)
+            content = pictures.thumbnail(Picture(pixels[::step, ::step], FLAT).rgb)
         return Response(
             content, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=3600"}
         )

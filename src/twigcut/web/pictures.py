@@ -4,6 +4,8 @@ import numpy as np
 from PIL import Image, ImageColor
 
 from ..arrays import Floats, Ints, Mask, Shape
+from ..cues import Picture
+from ..cues.tiling import tiles_of
 from ..editing.project import Class
 from ..editing.record import State
 from ..io.output import as_file
@@ -26,9 +28,12 @@ def tones(brightness: float = 0, contrast: float = 0, gamma: float = 0) -> np.nd
     return np.rint(255 * np.clip(0.5 + (light - 0.5) * 2**contrast, 0, 1)).astype(np.uint8)
 
 
-def display(rgb: Floats, table: np.ndarray) -> bytes:
+def display(picture: Picture, table: np.ndarray) -> bytes:
     """Uncompressed, which on one computer is by far the quickest."""
-    return as_file(_as_picture(rgb, table), "BMP")
+    shown = Image.new("RGB", (picture.shape[1], picture.shape[0]))
+    for tile in tiles_of(picture.window, picture.shape):
+        shown.paste(_as_picture(picture.part(tile).rgb, table), (tile.start[1], tile.start[0]))
+    return as_file(shown, "BMP")
 
 
 def thumbnail(rgb: Floats) -> bytes:

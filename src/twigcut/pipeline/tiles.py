@@ -1,0 +1,52 @@
+"""Cut a large image in overlapping tiles, and only where its smaller levels leave doubt."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..cues import Picture
+from ..cues.tiling import for_each, tiles_of
+from ..cuts import Labeling
+from ..energy import Energy
+from ..hints import Hints
+from ..inference import minimize
+from ..model import Model
+from ..model.survey import Survey
+from ..resample import Window
+
+OVERLAPS = {2: 8, 3: 2}  # pixels; the unaries are strong, so a cut forgets its border soon
+
+
+def cut_in_tiles(
+    picture: Picture,
+    hints: Hints,
+    model: Model,
+    watch: Callable[[Window, Floats], None] | None = None,
+) -> Labeling:
+    """Its energy is that of the tiles that were cut. `watch` is shown the unaries of each."""
+    survey, weights = Survey(model, picture, hints), model.weights
+    doubt, labels = survey.doubt()
+
+    def cut(tile: Window) -> float:
+        window = tile.widened(OVERLAPS[picture.ndim], picture.shape)
+        energy = survey.features(window).energy(weights)
+        found = minimize(energy).labels
+        labels[tile.slices] = found[tile.within(window)]
+        if watch:
+            watch(tile, energy.unary[:, *tile.within(window)])
+        return _value_within(energy, found, tile.within(window))
+
+    values = for_each(cut, tiles_of(picture.window, picture.shape, doubt))
+    return Labeling(labels, math.fsum(values), exact=False, bound=-math.inf)
+
+
+def _value_within(energy: Energy, labels: Ints, inner: tuple[slice, ...]) -> float:
+    """Of the inner pixels, and of the edges that start at them."""
+    unary = np.take_along_axis(energy.unary[:, *inner], labels[np.newaxis, *inner], axis=0)
+    weights, cut = (
+        energy.neighbours.split(each)[0][:, *inner]
+        for each in (energy.weights, energy.neighbours.cut_by(labels))
+    )
+    return float(unary.sum(dtype=float) + weights[cut].sum(dtype=float))
