@@ -185,6 +185,27 @@ def test_layers_lie_on_the_image_and_its_scale_is_the_spacing(user, beetle, monk
         assert layer.data_to_world((5, 6)) == pytest.approx(image.data_to_world((5, 6)))
 
 
+def test_strokes_on_one_slice_cut_a_volume(user, solves):
+    spacing = np.array([2, 1, 1])
+    places = np.moveaxis(np.indices((16, 40, 40)), 0, -1) * spacing
+    ball = np.linalg.norm(places - (16, 20, 20), axis=-1) < 11
+    volume = np.random.default_rng(0).normal(100 * ball, 10)
+    _, strokes, mask = start(user, volume, scale=spacing)
+    user.viewer.dims.set_point(0, 16)
+    strokes.brush_size = 3
+    user.drag((20, 14), (20, 20), (20, 26))
+    user.press("Background")
+    user.drag((3, 4), (3, 20), (3, 36))
+    assert np.flatnonzero(strokes.data.any(axis=(1, 2))).tolist() == [8]
+    assert twigcut.score(ball, mask.data)["iou"] > 0.85
+    assert np.array_equal(mask.data, twigcut.segment(volume, strokes.data, spacing=spacing).labels)
+
+    solves.clear()
+    user.viewer.dims.set_point(0, 4)
+    user.settle()
+    assert not solves
+
+
 def test_split_channels_and_pyramids_are_read_whole(user, beetle):
     import dask.array
 
