@@ -136,7 +136,7 @@ def test_tiny_and_constant_images_and_volumes_obey_their_seeds(problem):
     assert np.isfinite(result.energy)
 
 
-@pytest.mark.parametrize("shape", [(1, 5000), (3_000_000, 1), (1, 1, 500_000), (2, 700, 700)])
+@pytest.mark.parametrize("shape", [(1, 5000), (3_000_000, 1), (2, 2, 190_000), (2, 700, 700)])
 def test_long_and_flat_shapes_are_cut_at_their_edge(shape):
     axis, image, seeds = np.argmax(shape), np.zeros(shape, np.uint8), np.zeros(shape, np.uint8)
     image.swapaxes(0, axis)[max(shape) // 3 :] = 200

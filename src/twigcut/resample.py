@@ -116,11 +116,12 @@ def fitted(
     sides, free = np.array(extent, float), np.ones(len(extent), bool)
     while free.any():
         sides[free] *= (n_pixels / sides.prod()) ** (1 / free.sum())
-        stuck = free & ((sides < step / 2) | (sides > most))
+        # Rounding a side of a few pixels changes the size by much.
+        stuck = free & ((sides < max(step, 8)) | (sides > most))
         if not stuck.any():
             break
-        sides[stuck], free = np.clip(sides, step, most)[stuck], free & ~stuck
-    return tuple(step * round(side / step + 1e-9) for side in sides.tolist())
+        sides[stuck], free = np.clip(np.rint(sides), step, most)[stuck], free & ~stuck
+    return tuple(step * round(side / step) for side in sides.tolist())
 
 
 def resized(planes: Floats | Mask, shape: Shape, part: Floats | None = None) -> Floats:
