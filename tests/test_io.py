@@ -73,10 +73,12 @@ def test_deep_colour_is_turned_like_any_other(tmp_path, beetle, orientation):
     assert (twigcut.read_image(tmp_path / "a.tif") == twigcut.read_image(tmp_path / "b.tif")).all()
 
 
-def test_a_stack_is_refused_and_not_cut_to_its_first_page(save):
-    pages = [Image.new("L", (4, 4), value) for value in (0, 9)]
-    with pytest.raises(twigcut.FileError, match="several pages"):
-        twigcut.read_image(save(pages[0], "a.tif", save_all=True, append_images=pages[1:]))
+def test_a_stack_is_not_cut_to_its_first_page(save):
+    pages = [Image.new("L", (4, 5), value) for value in (0, 9)]
+    path = save(pages[0], "a.tif", save_all=True, append_images=pages[1:])
+    assert (twigcut.read_image(path) == np.array(pages)).all()
+    with pytest.raises(twigcut.FileError, match="several frames"):
+        twigcut.read_image(save(pages[0], "a.gif", save_all=True, append_images=pages[1:]))
 
 
 @pytest.mark.filterwarnings("ignore:.*:UserWarning:PIL")

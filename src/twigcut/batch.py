@@ -80,7 +80,7 @@ class Job:
         seeds: Ints = np.zeros(shape, np.uint8)
         n_objects = 1
         if self.entry.seeds:
-            strokes, background = self.entry.read_strokes(shape)
+            strokes, background = self.entry.read_strokes()
             seeds = strokes.numbers(background, marks)[strokes.painting.index]
             n_objects = len(marks or strokes.objects(background))
         clicked = OBJECT if n_objects > 1 else max(int(seeds.max()), OBJECT)
@@ -119,7 +119,7 @@ def plan(
             for each in entries
         ]
     else:
-        output.require_png(masks)
+        output.require_mask_name(masks)
         if overlays:
             output.picture_format(overlays)
         entries = (Entry(source.stem, source, None, seeds, background),)

@@ -10,7 +10,8 @@ import numpy as np
 from ..errors import FileError
 from ..hints import BACKGROUND, OBJECT
 from ..io import folders, output
-from ..io.images import open_picture, read_image
+from ..io.images import read_flat_image
+from ..io.marks import read_painting
 from ..io.objects import CLASS_NAMES
 from ..io.seeds import write_seeds
 from .reading import Annotations, read_annotations
@@ -135,14 +136,14 @@ def _of_root_painter(source: Path, images: Path | None, target: Path) -> list[Ta
 
     def writer(path: Path) -> Callable[[], int]:
         def write() -> int:
-            red, green, blue, alpha = np.moveaxis(
-                np.asarray(open_picture(path).convert("RGBA")), -1, 0
-            )
-            if (blue[alpha > 0] > 0).any():
+            painting = read_painting(path)
+            red, green, blue = np.transpose([m.colour or (0, 0, 0) for m in painting.marks])
+            if blue.any():
                 raise FileError(
                     f"{path} has colours besides red and green; give RootPainter's annotations"
                 )
-            seeds = np.select([red > green, green > red], [OBJECT, BACKGROUND]) * (alpha > 0)
+            marks = np.select([red > green, green > red], [OBJECT, BACKGROUND]).astype(np.uint8)
+            seeds = marks[painting.index]
             photo = photos[path.stem]
             _copy(photo.read_bytes(), target / "images" / photo.name, seeds.shape, path)
             write_seeds(target / "seeds" / f"{path.stem}.png", seeds)
@@ -155,7 +156,7 @@ def _of_root_painter(source: Path, images: Path | None, target: Path) -> list[Ta
 
 def _copy(content: bytes, copy: Path, shape: tuple[int, ...], origin: Path) -> None:
     output.write_atomically(copy, content)
-    if (found := read_image(copy).shape[:2]) != shape:
+    if (found := read_flat_image(copy, "import").shape[:2]) != shape:
         raise FileError(
             f"sizes differ: {origin} is for {shape[1]}×{shape[0]} pixels, and {copy.name} has "
             f"{found[1]}×{found[0]} as a viewer turns it; give the image that was annotated"

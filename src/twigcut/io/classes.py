@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..arrays import Ints
-from ..examples import as_truth
 from .marks import Mark, MarkName, Painting
-from .masks import label_table
+from .masks import as_labels, label_table
 from .seeds import place_among
 
 
@@ -22,4 +21,4 @@ def in_classes(mask: Painting, table: Ints, colours: Sequence[Mark] | None) -> I
     for place in np.flatnonzero(table > 0).tolist():
         if colours and mask.marks[place].number is None and mask.marks[place].colour:
             table[place] = 1 + place_among(mask.marks[place], colours)
-    return as_truth(table[mask.index])
+    return as_labels(mask, table)

@@ -3,19 +3,21 @@
 import logging
 import os
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, overload
 
 import numpy as np
 
-from ..errors import FileError, InputError
-from ..examples import Example, as_truth
+from ..arrays import Ints
+from ..errors import FileError, InputError, TwigcutError
+from ..examples import Example
 from . import folders
 from .classes import colours_of, in_classes
-from .images import read_image
-from .marks import Mark, MarkName, Painting, read_painting
-from .masks import label_table, require_dark_background
+from .images import ImageFile, size_of
+from .marks import Mark, MarkName, Painting, read_painting, read_strokes
+from .masks import as_labels, label_table, require_dark_background
 from .pairing import labels_under, read_together
 from .seeds import Strokes, distinct_marks
 
@@ -32,40 +34,51 @@ class Entry:
     #: The objects' marks in all files, if each is to mean one class throughout. The strokes then
     #: only settle the background, or stand in for the mask.
     classes: tuple[Mark, ...] | None = None
+    #: The image on whose copy the strokes are painted, if that is another one.
+    painted_on: Path | None = None
 
     @property
     def files(self) -> list[Path]:
         return [path for path in (self.image, self.mask, self.seeds) if path]
 
     def read(self) -> Example:
-        image = read_image(self.image)
+        image = ImageFile(self.image)
+        image.pixels  # noqa: B018 (a fault of the image is named before those of its marks)
+        truth, seeds = self._truth_and_seeds(image)
+        return Example(image.pixels, truth, seeds, self.name, image.spacing)
+
+    def _truth_and_seeds(self, image: ImageFile) -> tuple[Ints, Ints | None]:
         if self.mask is None:  # the strokes are all that is known of the truth
-            strokes, background = self.read_strokes(image.shape)
+            strokes, background = self.read_strokes(image)
             table = strokes.numbers(background, self.classes or ()).astype(np.int32) - 1
-            return Example(image, as_truth(table[strokes.painting.index]), None, self.name)
-        mask = self._painting(self.mask, image.shape)
+            return as_labels(strokes.painting, table), None
+        mask = fitted_painting(self.mask, image)
         if self.seeds is None:
-            truth = in_classes(mask, label_table(mask, self.background), self.classes)
-            return Example(image, truth, None, self.name)
-        strokes = Strokes(self._painting(self.seeds, image.shape), self.background)
+            return in_classes(mask, label_table(mask, self.background), self.classes), None
+        strokes = self.strokes(image)
         if self.classes is None:
-            return Example(image, *read_together(mask, strokes), self.name)
+            return read_together(mask, strokes)
         labels, under, background = labels_under(mask, strokes)
         ground = under.get(background, 0)
         labels = np.select([labels == ground, labels == 0], [0, ground], labels)
-        return Example(image, in_classes(mask, labels, self.classes), None, self.name)
+        return in_classes(mask, labels, self.classes), None
 
-    def read_strokes(self, shape: tuple[int, ...] | None = None) -> tuple[Strokes, int]:
-        """The strokes, and which is the background. The mask is read only if it must settle that.
-
-        `shape` is the image's, if it is to be checked.
-        """
+    def strokes(self, image: ImageFile | None = None) -> Strokes:
+        """Lined up with the image, which a caller that reads it anyway passes in."""
         if self.seeds is None:
             raise InputError(f"nothing marks the object in {self.image}; give strokes with --seeds")
-        strokes = Strokes(self._painting(self.seeds, shape), self.background)
+        image = image or ImageFile(self.image)
+        painting = read_strokes(
+            self.seeds, ImageFile(self.painted_on) if self.painted_on else image
+        )
+        return Strokes(_fitted(painting, image), self.background)
+
+    def read_strokes(self, image: ImageFile | None = None) -> tuple[Strokes, int]:
+        """The strokes, and which is the background. The mask is read only to settle that."""
+        image = image or ImageFile(self.image)
+        strokes = self.strokes(image)
         if strokes.background is None and self.mask is not None:
-            mask = self._painting(self.mask, strokes.painting.index.shape)
-            return strokes, labels_under(mask, strokes)[2]
+            return strokes, labels_under(fitted_painting(self.mask, image), strokes)[2]
         return strokes, strokes.require_background()
 
     def class_marks(self) -> list[Mark]:
@@ -75,15 +88,24 @@ class Entry:
             return strokes.objects(background)
         return colours_of(read_painting(self.mask), None if self.seeds else self.background)
 
-    def _painting(self, path: Path, shape: tuple[int, ...] | None) -> Painting:
-        painting = read_painting(path)
-        if shape and painting.index.shape != shape[:2]:
-            (height, width), (tall, wide) = painting.index.shape, shape[:2]
-            raise FileError(
-                f"sizes differ: {path} is {width}×{height} and {self.image} is {wide}×{tall}; "
-                "draw it at the size of the image"
-            )
+
+def fitted_painting(path: Path, image: ImageFile) -> Painting:
+    return _fitted(read_painting(path, image), image)
+
+
+def _fitted(painting: Painting, image: ImageFile) -> Painting:
+    shape = painting.index.shape
+    if image.fit(shape):
         return painting
+    fix = "draw it at the size of the image"
+    if len(shape) != len(image.shape):
+        fix = "a volume needs marks in a stack of as many slices, and an image in one picture"
+    elif sorted(shape) == sorted(image.shape):
+        fix = "it seems to be turned, so save it with its axes in the image's order"
+    raise FileError(
+        f"sizes differ: {painting.path} is {size_of(shape)} and {image.path} is "
+        f"{size_of(image.shape)}; {fix}"
+    )
 
 
 @dataclass(frozen=True)
@@ -165,7 +187,7 @@ def by_class(entries: Sequence[Entry]) -> tuple[Entry, ...]:
 
 
 def _without_blank_seeds(entry: Entry) -> Entry:
-    is_marked = entry.seeds and Strokes(read_painting(entry.seeds), entry.background).places
+    is_marked = entry.seeds and entry.strokes().places
     return entry if is_marked else replace(entry, seeds=None)
 
 
@@ -190,24 +212,37 @@ def find_entries(
     seeds: Path | None = None,
     background: MarkName | None = None,
     skip: Iterable[Path] = (),
+    twins: bool = False,
 ) -> tuple[Entry, ...]:
-    """The files of a data set or a folder of images. `seeds` is a folder, or one file for all."""
+    """The files of a data set or a folder of images. `seeds` is a folder, or one file for all.
+
+    With `twins`, ``a.jpg`` may lie beside ``a.png``.
+    """
 
     def part(*names: str) -> Path | None:
         found = (root / name for name in names if (root / name).is_dir())
         return next((folder for folder in found if any(folder.iterdir())), None)
 
     seeds, masks = seeds or part("seeds", "images-labels"), part("masks", "images-gt")
-    images = folders.list_images(part("images") or root, filter(None, [*skip, seeds, masks]))
+    images = folders.list_images(part("images") or root, filter(None, [*skip, seeds, masks]), twins)
     mask_of = folders.match(images, masks) if masks else {}
     seeds_of = {}
     if seeds is not None:
         seeds_of = folders.match(images, seeds) if seeds.is_dir() else dict.fromkeys(images, seeds)
-    if mask_of and background is None and not part(folders.OBJECTS):  # an import knows its ground
-        first = next(iter(seeds_of.values()), None)
-        if first is None or Strokes(read_painting(first), None).background is None:
-            require_dark_background(list(mask_of.values()))
-    return tuple(
+    entries = tuple(
         Entry(name, image, mask_of.get(name), seeds_of.get(name), background)
         for name, image in images.items()
     )
+    # An import knows its ground, and so do strokes that name theirs.
+    is_open = mask_of and background is None and not part(folders.OBJECTS)
+    if is_open and not _names_background(entries):
+        require_dark_background(list(mask_of.values()))
+    return entries
+
+
+def _names_background(entries: Sequence[Entry]) -> bool:
+    """By the first strokes that can be read. Whatever needs the others will say what is wrong."""
+    for entry in entries:
+        with suppress(TwigcutError):
+            return entry.strokes().background is not None
+    return False

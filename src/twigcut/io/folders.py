@@ -1,46 +1,70 @@
 """Find image files, and match them by name."""
 
+import logging
 import os
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ..errors import FileError
-from .images import SUFFIXES
+from .formats import FOREIGN, NIFTI, PICTURES
 
 #: The folder in which the editor keeps its work, beside the images or their folder.
 EDITS = "twigcut-edits"
 #: In a data set, beside masks/: each object's own number.
 OBJECTS = "objects"
-_ROLE = re.compile(r"[-_. ](anno|gt|labels?|masks?|seeds|truth)$", re.IGNORECASE)
+_STRAY_FOLDERS = (EDITS, "__MACOSX", "@eaDir")
+_ROLE = re.compile(
+    r"[-_. ](anno|annotations?|gt|labels?|masks?|scribbles?|seeds?|seg|segmentation|strokes|"
+    r"trimap|truth)$"
+)
 
 
-def list_images(
-    folder: Path, skip: Iterable[Path] = (), also: tuple[str, ...] = ()
-) -> dict[str, Path]:
-    """The images in and below `folder`, by their path within it less the extension.
+def list_images(folder: Path, skip: Iterable[Path] = (), twins: bool = False) -> dict[str, Path]:
+    """The images and volumes in and below `folder`, by their path within it less the extension.
 
-    `also` holds further endings of files to list.
+    With `twins`, files that differ only in their extension or its case keep it in their names.
     """
+    files = _files_in(folder, skip)
+    names = {path: path.relative_to(folder).with_name(stem_of(path)).as_posix() for path in files}
+    images = [path for path in files if not path.name.lower().endswith(FOREIGN)]
+    counts = Counter(_key(names[path]) for path in images)
+    if unread := [path.name for path in files if not counts[_key(names[path])]]:
+        cause = f"in a format that twigcut does not read: {listing(unread)}"
+        if not images:
+            raise FileError(f"all images in {folder} are {cause}; save them as JPEG, PNG or TIFF")
+        logging.getLogger("twigcut").warning(f"Left out, as they are {cause}")
+    if not images:
+        cause = "holds no images" if folder.is_dir() else "is no folder"
+        raise FileError(f"{folder} {cause}; check the path")
     found: dict[str, Path] = {}
-    skipped = [place.resolve() for place in skip if place.resolve() != folder.resolve()]
-    skipped = [place for place in skipped if place.is_relative_to(folder.resolve())]
-    for path in sorted(folder.rglob("*")):
-        inner = path.relative_to(folder)
-        if not path.name.lower().endswith((*SUFFIXES, *also)) or any(
-            part[0] == "." or part == EDITS for part in inner.parts
-        ):
-            continue
-        if skipped and any(map(path.resolve().is_relative_to, skipped)):
-            continue
-        name = inner.with_name(stem_of(inner)).as_posix()
+    for path in images:
+        is_twin = twins and counts[_key(names[path])] > 1
+        name = path.relative_to(folder).as_posix() if is_twin else names[path]
         if name in found:
             raise FileError(f"{found[name]} and {path.name} have the same name; rename one")
         found[name] = path
-    if not found:
-        cause = "holds no images" if folder.is_dir() else "is no folder"
-        raise FileError(f"{folder} {cause}; check the path")
     return found
+
+
+def _files_in(folder: Path, skip: Iterable[Path]) -> list[Path]:
+    skipped = [place.resolve() for place in skip if place.resolve() != folder.resolve()]
+    skipped = [place for place in skipped if place.is_relative_to(folder.resolve())]
+    return [
+        path
+        for path in sorted(folder.rglob("*"))
+        if path.name.lower().endswith((*PICTURES, *NIFTI, *FOREIGN))
+        and not any(p[0] == "." or p in _STRAY_FOLDERS for p in path.relative_to(folder).parts)
+        and not (skipped and any(map(path.resolve().is_relative_to, skipped)))
+        and not path.is_dir()
+    ]
+
+
+def _key(name: str) -> str:
+    """Windows and macOS ignore case, and macOS splits an accent from its letter."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def require_path(path: Path) -> None:
@@ -54,18 +78,33 @@ def stem_of(path: Path) -> str:
 
 def match(names: Mapping[str, Path], folder: Path, skip: Iterable[Path] = ()) -> dict[str, Path]:
     """The file in `folder` for each of `names` that has one. Endings like ``_mask`` are ignored."""
-    files = list_images(folder, skip)
-    plain: dict[str, Path] = {}
+    files = list_images(folder, skip, twins=True)
+    alike: dict[str, list[Path]] = {}
+    plain: dict[str, list[Path]] = {}
     for name, path in files.items():
-        stem = _ROLE.sub("", name)
-        if plain.setdefault(stem, path) != path and stem in names and stem not in files:
-            raise FileError(
-                f"both {plain[stem]} and {path.name} match {names[stem]}; move one away"
-            )
-    found = {
-        name: files.get(name) or plain.get(name) or plain.get(_ROLE.sub("", name)) for name in names
-    }
-    return {name: path for name, path in found.items() if path}
+        for spelling in {_key(name), _key(name.removesuffix(path.name[len(stem_of(path)) :]))}:
+            alike.setdefault(spelling, []).append(path)
+            plain.setdefault(_plain(spelling), []).append(path)
+    found = {}
+    for name, image in names.items():
+        key, ending = _key(name), _key(image.name[len(stem_of(image)) :])
+        tries = (
+            [files[name]] if name in files else None,
+            alike.get(key + ending),  # as in a.jpg.png
+            alike.get(key),
+            plain.get(key),
+            plain.get(_plain(key)),
+        )
+        first, *others = next(filter(None, tries), [None])
+        if others:
+            raise FileError(f"both {first} and {others[0]} match {image}; move one away")
+        if first:
+            found[name] = first
+    return found
+
+
+def _plain(key: str) -> str:
+    return _ROLE.sub("", key.removesuffix(".ome"))
 
 
 def require_all(missing: Sequence[Path], folder: object) -> None:

@@ -1,123 +1,139 @@
-"""Read image files, turned as a viewer shows them."""
+"""Read images and volumes, turned as a viewer shows them."""
 
+import logging
 import os
-import struct
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
+from ..arrays import Shape
 from ..errors import FileError
+from .blocks import blocks
+from .formats import NIFTI, PICTURES, TIFF, read_header, read_raster
+from .formats.raster import Header, Raster, full_value, turned
+from .scale import Scale
 
-SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+SUFFIXES = set(PICTURES)
 
 
 def read_image(path: str | os.PathLike[str]) -> NDArray[Any]:
-    """Read a photo as ``(height, width)`` grey or ``(height, width, 3)`` RGB, at its own depth.
+    """Read an image or a volume at its own depth. Its channels, if it has several, come last.
 
-    The file's orientation is applied, and what is transparent becomes white.
+    The file's orientation is applied, and what is transparent becomes white. A TIFF stack is
+    ``(slices, height, width)``, and a NIfTI volume keeps the file's order of axes.
     """
-    picture = open_picture(path)
-    if "deep" in picture.info:
-        pixels: NDArray[Any] = picture.info["deep"]
-    elif picture.has_transparency_data and not picture.mode.startswith(("I", "F")):
-        pixels = np.array(picture.convert("RGBA"))
-    elif picture.mode.startswith(("L", "I", "F")) and picture.mode != "LAB":
-        pixels = np.array(picture)
-    else:
-        pixels = np.array(picture.convert("L" if picture.mode == "1" else "RGB"))
-    if pixels.ndim == 3 and pixels.shape[2] != 3:
-        white = np.iinfo(pixels.dtype).max
-        opacity = pixels[..., -1:] / np.float32(white)
-        pixels = np.rint(pixels[..., :-1] * opacity + white * (1 - opacity)).astype(pixels.dtype)
-    return pixels
+    return ImageFile(path).pixels
 
 
-def open_picture(path: str | os.PathLike[str]) -> Image.Image:
-    """The decoded, upright picture, with two notes in its `info`.
+def read_spacing(path: str | os.PathLike[str]) -> tuple[float, ...]:
+    """The size of a pixel along each axis of `read_image`: two numbers, or three for a volume.
 
-    ``"lossy"`` says whether it is a JPEG. ``"deep"`` holds its pixels if Pillow cannot.
+    They are ones unless the file is NIfTI, ImageJ or OME and states them.
     """
+    return ImageFile(path).spacing
+
+
+def read_flat_image(path: str | os.PathLike[str], user: str) -> NDArray[Any]:
+    """Like `read_image`, for a `user` that takes no volumes."""
+    require_flat(path, user)
+    return read_image(path)
+
+
+def require_flat(path: str | os.PathLike[str], user: str) -> None:
+    if is_volume(Path(path)):
+        raise FileError(f"{path} is a volume, and {user} takes 2-D images; save one slice of it")
+
+
+def is_volume(path: Path) -> bool:
+    """A file that cannot be read is none. Whatever needs its pixels will say why."""
     try:
-        # From a file object: given a path, Pillow misreads turned, uncompressed TIFFs.
-        with Path(path).open("rb") as file:
-            if (deep := _read_deep_tiff(file, path)) is not None:
-                picture = Image.fromarray(_as_bytes(deep))
-                picture.info = {"deep": deep, "lossy": False}
-                return picture
-            with Image.open(file) as source:
-                if source.format != "MPO" and getattr(source, "n_frames", 1) > 1:
-                    raise _several_pages(path)
-                is_deep = (
-                    source.format == "PNG"
-                    and source.mode[:3] == "RGB"
-                    and ";16" in str(source.tile[0].args)
-                )
-                orientation = source.getexif().get(ExifTags.Base.Orientation, 1) if is_deep else 1
-                picture = ImageOps.exif_transpose(source)
-                picture.info["lossy"] = source.format in ("JPEG", "MPO")
-        if is_deep:  # Pillow cuts 16-bit colour to 8
-            import imagecodecs
-
-            deep = imagecodecs.png_decode(Path(path).read_bytes())
-            picture.info["deep"] = _turned(deep, orientation)
-        return picture
-    except UnidentifiedImageError:
-        reason = "it is no image that twigcut knows; save it as PNG, JPEG or TIFF"
-    except Image.DecompressionBombError:
-        reason = "it has too many pixels; crop or shrink it"
-    except (
-        OSError,
-        SyntaxError,
-        ValueError,
-        EOFError,
-        RuntimeError,
-        LookupError,
-        struct.error,
-    ) as error:
-        missing = getattr(error, "strerror", None)
-        reason = (
-            f"{missing}; check the path" if missing else f"it is damaged ({error}); save it again"
-        )
-    raise FileError(f"cannot read {path}: {reason}")
+        return path.name.lower().endswith((*TIFF, *NIFTI)) and len(read_header(path).shape) > 2
+    except FileError:
+        return False
 
 
-def _several_pages(path: str | os.PathLike[str]) -> FileError:
-    return FileError(f"{path} holds several pages or frames; save the one you want")
+def size_of(shape: Shape) -> str:
+    """As people say it: the width first."""
+    return "×".join(map(str, reversed(shape)))
 
 
-def _read_deep_tiff(file: BinaryIO, path: str | os.PathLike[str]) -> NDArray[Any] | None:
-    """The pixels of a grey or RGB TIFF that has more than 8 bits."""
-    if file.read(2) not in (b"II", b"MM"):
-        return None
-    import tifffile  # slow to import
+class ImageFile:
+    """An image that is read no further than it is needed, and only once."""
 
-    file.seek(0)
-    with tifffile.TiffFile(file) as tiff:
-        page = tiff.pages.first
-        if page.bitspersample <= 8 or page.photometric not in (1, 2):
-            return None
-        if len(tiff.pages) > 1:
-            raise _several_pages(path)
-        if page.imagelength * page.imagewidth > 2 * (Image.MAX_IMAGE_PIXELS or np.inf):
-            raise Image.DecompressionBombError
-        pixels = page.asarray()
-        pixels = np.moveaxis(pixels, 0, -1) if page.axes[0] == "S" else pixels
-        if pixels.shape[2:] not in ((), (3,)) and (pixels.shape[2], pixels.dtype.kind) != (4, "u"):
-            raise FileError(f"{path} has {pixels.shape[2]} channels; save it as grey or RGB")
-        return _turned(pixels, page.tags.valueof("Orientation", 1))
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path)
+        self._header: Header | None = None
+        self._pixels: NDArray[Any] | None = None
+
+    @property
+    def header(self) -> Header:
+        self._header = self._header or read_header(self.path)
+        return self._header
+
+    @property
+    def pixels(self) -> NDArray[Any]:
+        if self._pixels is None:
+            raster = read_raster(self.path)
+            self._header = header = raster.header
+            self._pixels = _packed(turned(shown(raster), header.orientation, len(header.shape) - 2))
+        return self._pixels
+
+    @property
+    def shape(self) -> Shape:
+        return self.header.upright_shape
+
+    @property
+    def spacing(self) -> tuple[float, ...]:
+        scale = self.header.upright_scale
+        if not all(scale.sizes):
+            logging.getLogger("twigcut").warning(
+                f"{self.path} states the size of only some axes, so all count alike."
+            )
+            scale = Scale()
+        return tuple(scale.along(len(self.shape)).tolist())
+
+    def fit(self, shape: Shape) -> bool:
+        """Whether marks of this shape cover the image.
+
+        Where the file leaves open which axis holds its channels, they settle it.
+        """
+        if shape == self.shape or not self.header.has_loose_axes:
+            return shape == self.shape
+        pixels = self.pixels
+        if pixels.ndim == len(shape):  # what seemed to be channels are slices
+            found = [each for each in (np.moveaxis(pixels, -1, 0), pixels) if each.shape == shape]
+        else:
+            moved = (np.moveaxis(pixels, axis, -1) for axis in range(pixels.ndim))
+            found = [each for each in moved if each.shape[:-1] == shape]
+        if found:
+            self._pixels = _packed(found[0].reshape(*shape, -1))
+            self._header = Header(shape, pixels.size // int(np.prod(shape)), pixels.itemsize)
+        return bool(found)
 
 
-def _as_bytes(pixels: NDArray[Any]) -> NDArray[np.uint8]:
-    white = np.iinfo(pixels.dtype).max if pixels.dtype.kind in "iu" else 1
-    return (np.nan_to_num(pixels / white).clip(0, 1) * 255).astype(np.uint8)
+def shown(raster: Raster) -> NDArray[Any]:
+    """``(*shape, channels)`` with the palette applied, and on white where it is transparent."""
+    values, has_alpha = raster.values, raster.has_alpha
+    if raster.palette is not None:
+        has_alpha = bool((raster.palette[:, 3] < 255).any())
+        values = raster.palette[:, : 1 if raster.is_numbered else 3 + has_alpha][values[..., 0]]
+    if not has_alpha:
+        return values
+    colours, alpha = np.ascontiguousarray(values[..., :-1]), values[..., -1]
+    if alpha.min() == alpha.max():
+        return colours
+    # Twelve bits in a 16-bit file have their white far below the file's.
+    white = 255 if colours.dtype == np.uint8 else np.fmax.reduce(colours, axis=None)
+    for rows in blocks(alpha.shape):
+        opacity = alpha[rows, ..., np.newaxis] / np.float32(full_value(alpha))
+        if opacity.min() < 1:
+            blend = colours[rows] * opacity + white * (1 - opacity)
+            colours[rows] = blend if colours.dtype.kind == "f" else np.rint(blend)
+    return colours
 
 
-def _turned(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:
-    if orientation > 4:
-        pixels = pixels.swapaxes(0, 1)
-    rows = -1 if orientation in (3, 4, 7, 8) else 1
-    columns = -1 if orientation in (2, 3, 6, 7) else 1
-    return pixels[::rows, ::columns]
+def _packed(values: NDArray[Any]) -> NDArray[Any]:
+    """In C order, and without the axis of a single channel."""
+    return np.ascontiguousarray(values[..., 0] if values.shape[-1] == 1 else values)

@@ -1,17 +1,23 @@
 """A painted file as a few flat marks: the step that seed files and mask files share."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
-from PIL import Image, ImageColor, ImageFilter
+from PIL import ImageColor
 
 from ..arrays import Ints
-from ..errors import FileError, InputError
-from .images import open_picture
+from ..errors import InputError, naming
+from ..limits import MAX_PIXELS
+from .alignment import aligned
+from .flat import Flat, flat_of
+from .formats import read_raster
+from .formats.raster import turned
+from .images import ImageFile
+from .runs import sizes_of
 
 #: A mark as the user names it: a number, a colour's name, ``#rrggbb``, or (red, green, blue).
 MarkName: TypeAlias = int | str | tuple[int, int, int]
@@ -21,7 +27,6 @@ BLACK, GREY, WHITE = (0, 0, 0), (128, 128, 128), (255, 255, 255)
 COMMON_COLOURS = ("black", "white", "gray", "red", "green", "blue", "yellow", "cyan", "magenta")
 NEAR = 130  # how far a painted colour may lie from the one that names it
 MAX_PAINTS = 64
-MAX_FLAT_COLOURS = 3  # with more, edges may be soft or compressed
 
 
 @dataclass(frozen=True)
@@ -67,7 +72,9 @@ class Painting:
     marks: list[Mark]
     sizes: Ints
     #: The file's text fields.
-    info: dict[Any, Any]
+    info: Mapping[str, Any]
+    #: Whether its colours are those of a photo. All that is opaque is then one mark.
+    is_photo: bool = False
 
     def find(self, name: MarkName, among: list[int] | None = None) -> int | None:
         """The place of the mark that `name` means, if there is one."""
@@ -86,74 +93,26 @@ class Painting:
         return ", ".join(str(self.marks[place]) for place in places[:12])
 
 
-def read_painting(path: str | os.PathLike[str]) -> Painting:
-    picture = open_picture(path)
-    deep = picture.info.get("deep")
-    if deep is not None and (deep.ndim == 2 or (deep[..., :3] == deep[..., :1]).all()):
-        index, marks = _from_numbers(deep if deep.ndim == 2 else deep[..., 0], path)
-    elif picture.mode.startswith(("I", "F")):
-        index, marks = _from_numbers(np.asarray(picture), path)
+def read_painting(
+    path: str | os.PathLike[str], image: ImageFile | None = None, max_pixels: int = MAX_PIXELS
+) -> Painting:
+    """Given the `image` that the marks are for, they are lined up with it."""
+    return _painting(path, flat_of(path, read_raster(path, max_pixels)), image)
+
+
+def read_strokes(path: str | os.PathLike[str], image: ImageFile | None = None) -> Painting:
+    """Like `read_painting`, for marks that may be painted on a copy of the `image`."""
+    return _painting(path, flat_of(path, read_raster(path), image), image)
+
+
+def _painting(path: str | os.PathLike[str], flat: Flat, image: ImageFile | None) -> Painting:
+    header = flat.header
+    if image is None or flat.is_copy:
+        index = turned(flat.places, header.orientation, flat.places.ndim - 2)
     else:
-        rgba = _with_hard_alpha(np.array(picture.convert("RGBA")))
-        index, marks = _from_colours(rgba)
-        flat = None
-        if len(marks) > MAX_FLAT_COLOURS or picture.info["lossy"]:
-            from .strokes import flatten  # brings SciPy, which most files do not need
-
-            flat = flatten(rgba, index, picture.info["lossy"])
-        if flat is not None:
-            index, marks = _from_colours(np.dstack([flat, rgba[..., 3]]))
-        elif picture.info["lossy"]:
-            raise FileError(
-                f"{path} looks like a photo, or is smeared; save the marks alone as PNG"
-            )
-        elif picture.mode == "P":
-            index, marks = _from_palette(np.asarray(picture), rgba) or (index, marks)
-    return Painting(Path(path), index, marks, np.bincount(index.ravel()), picture.info)
-
-
-def _with_hard_alpha(rgba: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """Paint counts where it is half as opaque as the middle of its stroke, however faint."""
-    alpha = rgba[..., 3]
-    if ((alpha > 0) & (alpha < 255)).any():
-        nearby = np.asarray(Image.fromarray(alpha).filter(ImageFilter.MaxFilter(7)))
-        rgba[..., 3] = 255 * ((alpha > nearby // 2) & (alpha > alpha.max() // 8))
-    return rgba
-
-
-def _distinct(codes: Ints) -> tuple[Ints, list[int]]:
-    values = np.unique(codes)
-    return np.searchsorted(values, codes), values.tolist()
-
-
-def _from_palette(values: Ints, rgba: NDArray[np.uint8]) -> tuple[Ints, list[Mark]] | None:
-    """Programs that save space renumber a palette, so only one that looks labelled counts."""
-    index, numbers = _distinct(values)
-    colours = np.empty((len(numbers), 4), np.uint8)
-    colours[index] = rgba
-    blank = (colours[:, 3] == 0) | ~colours[:, :3].any(axis=1)
-    if (colours[:, :3] == colours[:, :1]).all() or blank[np.array(numbers) > 0].any():
-        return None
-    marks = [
-        Mark(number, (r, g, b)) if alpha else Mark(None, None)
-        for number, (r, g, b, alpha) in zip(numbers, colours.tolist(), strict=True)
-    ]
-    return index, marks
-
-
-def _from_numbers(values: NDArray[Any], path: str | os.PathLike[str]) -> tuple[Ints, list[Mark]]:
-    if not (np.isfinite(values).all() and (values == np.rint(values)).all() and values.min() >= 0):
-        raise FileError(f"{path} holds values that are no labels; save whole numbers from 0 up")
-    index, numbers = _distinct(values.astype(np.int64))
-    return index, [Mark(number, {0: BLACK, 65535: WHITE}.get(number)) for number in numbers]
-
-
-def _from_colours(rgba: NDArray[np.uint8]) -> tuple[Ints, list[Mark]]:
-    packed = rgba[..., :3] @ np.array([1 << 16, 1 << 8, 1], np.int32)
-    index, codes = _distinct(np.where(rgba[..., 3], packed, -1))
-    colours = [(code >> 16, code >> 8 & 255, code & 255) for code in codes]
-    numbered = all(r == g == b for code, (r, g, b) in zip(codes, colours, strict=True) if code >= 0)
-    return index, [
-        Mark(None, None) if code < 0 else Mark(colour[0] if numbered else None, colour)
-        for code, colour in zip(codes, colours, strict=True)
-    ]
+        with naming(path):
+            index = aligned(flat.places, header, Path(path), image)
+    index = np.ascontiguousarray(index)
+    marks = [Mark(*each) for each in flat.marks]
+    sizes = sizes_of(index, len(marks))
+    return Painting(Path(path), index, marks, sizes, header.texts, flat.is_photo)

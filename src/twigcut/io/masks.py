@@ -9,27 +9,40 @@ import numpy as np
 from ..arrays import Ints
 from ..errors import FileError, InputError
 from ..examples import UNKNOWN, as_truth
-from .marks import BLACK, GREY, WHITE, Mark, MarkName, Painting, read_painting
+from ..limits import MAX_VALUES
+from .images import ImageFile
+from .marks import BLACK, WHITE, Mark, MarkName, Painting, read_painting
 
-MAX_COLOURS = 1000
 POLARITY_SAMPLES = 15
 
 
-def read_mask(path: str | os.PathLike[str], background: MarkName | None = None) -> Ints:
-    """Read a mask or label image: 0 background, 1 and up objects, -1 unknown.
+def read_mask(
+    path: str | os.PathLike[str],
+    background: MarkName | None = None,
+    *,
+    image: str | os.PathLike[str] | None = None,
+) -> Ints:
+    """Read a mask or label image, in 2-D or 3-D: 0 background, 1 and up objects, -1 unknown.
 
     Black, 0 and transparency are the background, unless `background` names another colour or
-    number. 128 between 0 and 255 is unknown, and so is 255 beside small numbers.
+    number. 128 between 0 and 255 is unknown, and so is 255 beside small numbers. Given the path of
+    its `image`, a mask that was drawn without the photo's turn is turned with it.
     """
-    painting = read_painting(path)
-    return as_truth(label_table(painting, background)[painting.index])
+    painting = read_painting(path, None if image is None else ImageFile(image))
+    return as_labels(painting, label_table(painting, background))
+
+
+def as_labels(painting: Painting, table: Ints) -> Ints:
+    """Each pixel's label, from that of each mark."""
+    return as_truth(table)[painting.index]
 
 
 def read_mask_pair(
     paths: tuple[Path, Path], backgrounds: tuple[MarkName | None, MarkName | None]
 ) -> tuple[Ints, Ints]:
     """A truth and a prediction, numbered alike although two tools wrote them."""
-    truth, found = map(read_painting, paths)
+    truth = read_painting(paths[0])
+    found = read_painting(paths[1], ImageFile(paths[0]))
     true_labels = label_table(truth, backgrounds[0])
     labels = label_table(found, backgrounds[1])
     labels[labels == UNKNOWN] = labels.max() + 1  # only a truth can be unknown
@@ -54,15 +67,19 @@ def read_mask_pair(
             [known.get(m.colour, o) for m, o in zip(found.marks, others, strict=True)],
             0,
         )
-    return true_labels[truth.index], np.maximum(labels, 0)[found.index]
+    return as_labels(truth, true_labels), as_labels(found, np.maximum(labels, 0))
 
 
 def label_table(painting: Painting, background: MarkName | None) -> Ints:
     """The label of each mark. Numbered objects keep their numbers."""
     marks = painting.marks
     numbers = [mark.number or 0 for mark in marks]
+    if painting.is_photo and not marks[0].is_transparent:  # else it is a cut-out
+        raise FileError(f"{painting.path} looks like a photo; give a mask in flat colours")
     if background is not None:
         grounds = {painting.find(background)}
+        if grounds == {None} and background == "white" and numbers == [0, 1]:
+            grounds = {1}  # as a viewer stretches it
         if grounds == {None} and len(marks) > 1:
             found = painting.listing(list(range(len(marks))))
             raise InputError(
@@ -71,19 +88,18 @@ def label_table(painting: Painting, background: MarkName | None) -> Ints:
     elif marks[0].is_transparent and painting.place_of(BLACK) == 1 and len(marks) == 2:
         grounds = {0}  # a black shape on nothing
     else:
-        grounds = {painting.find("transparent"), painting.place_of(BLACK), painting.find(0)}
+        zero = painting.find(0)
+        grounds = {painting.find("transparent"), painting.place_of(BLACK) if zero is None else zero}
         if grounds == {None} and marks[0].number is None:
             grounds = {painting.find(BLACK) if len(marks) == 2 else None}
     objects = [place for place in range(len(marks)) if place not in grounds]
-    if len(objects) > MAX_COLOURS and not numbers[-1]:
-        if not marks[0].is_transparent:
-            raise FileError(f"{painting.path} looks like a photo; give a mask in flat colours")
-        return np.minimum(np.arange(len(marks)), 1)  # a cut-out
 
     table = np.zeros(len(marks), np.int64)
     values = set(numbers) - {0}
-    if values == {128, 255} and (grey := painting.place_of(GREY)) in objects:
-        unknown = grey
+    if UNKNOWN in values:
+        unknown = numbers.index(UNKNOWN)
+    elif values in ({127, 255}, {128, 255}) and numbers.index(min(values)) in objects:
+        unknown = numbers.index(min(values))
     elif 255 in values and len(values) > 1 and max(values - {255}) < 100:
         unknown = numbers.index(255)
         if painting.sizes[objects].sum() < 1.002 * painting.sizes[unknown]:
@@ -107,7 +123,8 @@ def label_table(painting: Painting, background: MarkName | None) -> Ints:
 
 
 def _is_bright(mark: Mark) -> bool:
-    return mark.colour is not None and len(set(mark.colour)) == 1 and mark.colour[0] >= 100
+    is_grey = mark.colour is not None and len(set(mark.colour)) == 1
+    return is_grey and max(*mark.colour or (), mark.number or 0) >= 100
 
 
 def require_dark_background(paths: Sequence[Path], flag: str | None = "--background") -> None:
@@ -116,18 +133,20 @@ def require_dark_background(paths: Sequence[Path], flag: str | None = "--backgro
     inverted = 0
     for path in samples:
         try:
-            painting = read_painting(path)
-            labels = label_table(painting, None)[painting.index]
+            painting = read_painting(path, max_pixels=MAX_VALUES)
+            table = label_table(painting, None)
         except FileError:  # whatever needs that file will say so
             continue
-        border = np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])
-        most = np.bincount(border[border > 0], minlength=2)
+        index = painting.index
+        faces = [index.take(end, axis) for axis in range(index.ndim) for end in (0, -1)]
+        border = table[np.concatenate(faces, axis=None)]
+        most = np.unique(border[border > 0], return_counts=True)[1].max(initial=0)
         # Where there is no background at all, many colours or numbers are simply classes.
         marks = painting.marks
         painted = marks[0].number is None and (
             len(marks) == 2 or painting.place_of(WHITE) is not None
         )
-        inverted += bool(most.max() > len(border) / 2 and (painted or (labels == 0).any()))
+        inverted += bool(most > len(border) / 2 and (painted or (table == 0).any()))
     if inverted > len(samples) / 2:
         fix = (
             f"name the background with {flag} white, or {flag} black"

@@ -13,13 +13,13 @@ from scipy import ndimage
 
 from ..arrays import Ints
 from ..errors import FileError, TwigcutError
+from ..limits import MAX_VALUES
 from . import folders
-from .classes import colours_of
+from .classes import colours_of, in_classes
 from .dataset import Entry, by_class, read_dataset
 from .marks import Mark, read_painting
-from .masks import read_mask, require_dark_background
+from .masks import label_table, read_mask, require_dark_background
 from .seeds import distinct_marks
-from .volumes import NIFTI, read_labels
 
 #: In a data set: the classes' names, a line each.
 CLASS_NAMES = "classes.txt"
@@ -89,7 +89,7 @@ def find_labelled(
         return _of_dataset(source, background, has_classes)
     root, masks = source.parent, {folders.stem_of(source): source}
     if source.is_dir():
-        root, masks = source, folders.list_images(source, filter(None, [skip]), NIFTI)
+        root, masks = source, folders.list_images(source, filter(None, [skip]))
     if background is None:
         require_dark_background(list(masks.values()))
     colours = _colours(masks.values(), background) if has_classes else ()
@@ -98,17 +98,25 @@ def find_labelled(
             name,
             path.relative_to(root).as_posix(),
             path,
-            partial(read_labels, path, background, colours),
+            partial(_read_labels, path, background, colours),
             has_classes,
         )
         for name, path in masks.items()
     ]
 
 
+def _read_labels(path: Path, background: str | None, colours: Sequence[Mark]) -> Ints:
+    """`colours` are the classes of the whole folder."""
+    mask = read_painting(path, max_pixels=MAX_VALUES)
+    if background is None and mask.index.ndim > 2:  # no glance would show that it is inverted
+        require_dark_background([path])
+    return in_classes(mask, label_table(mask, background), colours)
+
+
 def _colours(paths: Iterable[Path], background: str | None) -> Sequence[Mark]:
     found = []
     for path in paths:
-        with suppress(TwigcutError):  # a volume has none, and a bad file is reported later
+        with suppress(TwigcutError):  # a bad file is reported later
             found.append(colours_of(read_painting(path), background))
     return distinct_marks(found)
 
@@ -147,7 +155,7 @@ def _of_dataset(root: Path, background: str | None, has_classes: bool) -> list[L
     return [
         Labelled(
             e.name,
-            f"{e.name}{e.image.suffix}",
+            f"{e.name}{e.image.name[len(folders.stem_of(e.image)) :]}",
             e.mask,
             partial(truth, e),
             has_classes or len(names) > 1,

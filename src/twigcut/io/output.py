@@ -6,9 +6,11 @@ import os
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,17 +18,28 @@ from PIL import Image, PngImagePlugin
 
 from ..arrays import Ints, as_naturals
 from ..errors import FileError, InputError, WriteError
+from ..limits import MAX_LABELS
+from .formats import NIFTI, TIFF, read_header
+from .formats.raster import SIGNATURE, Header, is_own
+from .images import ImageFile
+from .scale import Scale
 
-SOFTWARE = "twigcut"
+_LARGE = 4_000_000  # pixels, above which a picture is compressed in haste
 
 
 def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
     """Create or replace a file, and the folders above it."""
-    target = Path(path)
+    with _drafting(Path(path)) as draft:
+        draft.write_bytes(content)
+
+
+@contextmanager
+def _drafting(target: Path) -> Iterator[Path]:
+    """Yields a file to write, which gets its name only if all goes well."""
     draft = target.parent / f".twigcut-{uuid.uuid4().hex}.part"
     with _writing(target):
         try:
-            draft.write_bytes(content)
+            yield draft
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
@@ -62,12 +75,15 @@ def _writing(target: Path) -> Iterator[None]:
         target.parent.mkdir(parents=True, exist_ok=True)
         yield
     except OSError as error:
-        raise WriteError(f"cannot write {target}: {error.strerror}; choose another place") from None
+        cause = error.strerror or error
+        raise WriteError(f"cannot write {target}: {cause}; choose another place") from None
 
 
 def write_picture(path: str | os.PathLike[str], picture: Image.Image, **texts: str) -> None:
     """In the format that the name's ending gives. A PNG also gets the text fields."""
-    write_atomically(path, encoded(picture, picture_format(path), **texts))
+    kind = picture_format(path)
+    with _drafting(Path(path)) as draft:
+        picture.save(draft, kind, **_options(picture, texts))
 
 
 def as_file(picture: Image.Image, kind: str, **options: object) -> bytes:
@@ -77,10 +93,15 @@ def as_file(picture: Image.Image, kind: str, **options: object) -> bytes:
 
 
 def encoded(picture: Image.Image, kind: str = "PNG", **texts: str) -> bytes:
+    return as_file(picture, kind, **_options(picture, texts))
+
+
+def _options(picture: Image.Image, texts: Mapping[str, str]) -> dict[str, Any]:
     fields = PngImagePlugin.PngInfo()
-    for name, text in ({"Software": SOFTWARE} | texts).items():
+    for name, text in {**SIGNATURE, **texts}.items():
         fields.add_text(name, text)
-    return as_file(picture, kind, pnginfo=fields)
+    is_large = picture.width * picture.height > _LARGE
+    return {"pnginfo": fields, "compress_type": zlib.Z_RLE if is_large else zlib.Z_DEFAULT_STRATEGY}
 
 
 def picture_format(path: str | os.PathLike[str]) -> str:
@@ -117,10 +138,9 @@ def require_distinct(
 
 def _is_foreign(path: Path) -> bool:
     try:
-        with Image.open(path) as picture:
-            return picture.info.get("Software") != SOFTWARE
-    except OSError as error:
-        return not isinstance(error, FileNotFoundError)
+        return not is_own(read_header(path))
+    except FileError:
+        return os.path.exists(path)  # noqa: PTH110 (never raises)
 
 
 def require_writable(path: Path) -> None:
@@ -131,34 +151,101 @@ def require_writable(path: Path) -> None:
         tempfile.TemporaryFile(dir=path.parent).close()
 
 
-def require_png(path: str | os.PathLike[str]) -> None:
-    if Path(path).suffix.lower() != ".png":
-        raise FileError(f"masks and seeds are written as PNG; end the name {path} in .png")
+def require_mask_name(path: str | os.PathLike[str], ndim: int = 2) -> None:
+    endings = (*TIFF, *NIFTI) if ndim > 2 else (".png", *TIFF, *NIFTI)
+    if not Path(path).name.lower().endswith(endings):
+        kind, fix = (
+            ("a volume", ".tif or .nii.gz") if ndim > 2 else ("masks or seeds", ".png or .tif")
+        )
+        raise FileError(f"cannot write {kind} to {path}; end its name in {fix}")
 
 
 def write_mask(
-    path: str | os.PathLike[str], labels: ArrayLike, n_labels: int | None = None
+    path: str | os.PathLike[str],
+    labels: ArrayLike,
+    n_labels: int | None = None,
+    *,
+    image: str | os.PathLike[str] | None = None,
 ) -> None:
-    """Write a PNG: 0 and 255 for two labels, else their numbers, with a palette or in 16 bits.
+    """Write a PNG, a TIFF or a NIfTI file, as the name's ending says.
 
-    `n_labels` is that of the whole job, if this image may lack some.
+    Two labels are 0 and 255, except in NIfTI. More keep their numbers, in a PNG with a palette or
+    in 16 bits. `n_labels` is that of the whole job, if this image may lack some. A TIFF or NIfTI
+    file gets the geometry of the `image` at that path.
     """
-    require_png(path)
-    write_picture(path, mask_picture(labels, n_labels))
+    like = None if image is None else ImageFile(image).header
+    write_numbers(path, *mask_values(labels, n_labels, path), like, {})
+
+
+def mask_values(
+    labels: ArrayLike, n_labels: int | None, path: str | os.PathLike[str] = ""
+) -> tuple[Ints, Ints | None]:
+    """What the file at `path` is to hold, and its palette."""
+    numbers = as_naturals(labels, "the mask")
+    top = max(int(numbers.max(initial=0)), (n_labels or 0) - 1)
+    if top > MAX_LABELS:
+        raise InputError(f"a mask file holds labels up to {MAX_LABELS:,}; number them from 1")
+    if top <= 1 or (n_labels is None and top == 255 and ((numbers == 0) | (numbers == 255)).all()):
+        return (numbers > 0) * np.uint8(1 if _is_nifti(path) else 255), None
+    if top < 255:  # 255 would be read as unknown
+        return numbers.astype(np.uint8, copy=False), label_colours(top + 1)
+    return numbers.astype(np.uint16, copy=False), None
 
 
 def mask_picture(labels: ArrayLike, n_labels: int | None = None) -> Image.Image:
-    numbers = as_naturals(labels, "the mask")
-    top = max(int(numbers.max(initial=0)), (n_labels or 0) - 1)
-    if numbers.ndim != 2 or not numbers.size or top > 65535:
-        raise InputError("a mask file holds a 2-D image of labels up to 65535; pass one")
-    if top <= 1 or (n_labels is None and np.isin(numbers, (0, 255)).all()):
-        picture = Image.fromarray((numbers > 0) * np.uint8(255))
-    elif top < 255:  # 255 would be read as unknown
-        picture = Image.fromarray(numbers.astype(np.uint8))
-        picture.putpalette(label_colours(top + 1).tobytes())
+    return _picture(*mask_values(labels, n_labels))
+
+
+def write_numbers(
+    path: str | os.PathLike[str],
+    values: Ints,
+    palette: Ints | None,
+    like: Header | None,
+    texts: Mapping[str, str],
+) -> None:
+    """Only a PNG gets the palette, and only the others the geometry of the image `like`."""
+    if values.ndim not in (2, 3) or not values.size:
+        raise InputError(f"a file holds an image or a volume, and not the shape {values.shape}")
+    require_mask_name(path, values.ndim)
+    if like is not None and like.upright_shape != values.shape and not like.has_loose_axes:
+        raise InputError(
+            f"sizes differ: the array has shape {values.shape} and the image {like.upright_shape}"
+        )
+    if Path(path).suffix.lower() == ".png":
+        write_picture(path, _picture(values, palette), **texts)
     else:
-        picture = Image.fromarray(numbers.astype(np.uint16))
+        write_stack(path, values, values.ndim, like, texts)
+
+
+def write_stack(
+    path: str | os.PathLike[str],
+    values: Ints,
+    ndim: int,
+    like: Header | None,
+    texts: Mapping[str, str],
+) -> None:
+    """As TIFF or NIfTI. A TIFF may also have an axis of RGB, after the `ndim` in space."""
+    scale = like.upright_scale if like and all(like.scale.sizes) else Scale()
+    with _drafting(Path(path)) as draft:
+        if _is_nifti(path):
+            from .formats.nifti import write_nifti  # slow to import
+
+            is_zipped = Path(path).suffix.lower() == ".gz"
+            write_nifti(draft, values, like and like.nifti, scale, SIGNATURE | {**texts}, is_zipped)
+        else:
+            from .formats.tiff import write_tiff  # slow to import
+
+            write_tiff(draft, values, ndim, scale, SIGNATURE | {**texts})
+
+
+def _is_nifti(path: str | os.PathLike[str]) -> bool:
+    return Path(path).name.lower().endswith(NIFTI)
+
+
+def _picture(values: Ints, palette: Ints | None) -> Image.Image:
+    picture = Image.fromarray(values)
+    if palette is not None:
+        picture.putpalette(palette.astype(np.uint8).tobytes())
     return picture
 
 

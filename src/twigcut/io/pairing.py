@@ -3,9 +3,10 @@
 import numpy as np
 
 from ..arrays import Ints
-from ..examples import UNKNOWN, as_truth
+from ..examples import UNKNOWN
+from .blocks import blocks
 from .marks import Painting
-from .masks import label_table
+from .masks import as_labels, label_table
 from .seeds import NO_BACKGROUND, TAG, Strokes
 
 
@@ -17,10 +18,13 @@ def labels_under(mask: Painting, strokes: Strokes) -> tuple[Ints, dict[int, int]
     if len(strokes.places) < 2 or (named is not None and mask.find(named) is None):
         strokes.require_background()
     table = label_table(mask, named)
-    labels = table[mask.index]
-    painted = (labels != UNKNOWN) & np.isin(strokes.painting.index, strokes.places)
-    shares = np.zeros((len(strokes.painting.marks), labels.max(initial=0) + 1))
-    np.add.at(shares, (strokes.painting.index[painted], labels[painted]), 1)
+    shares = np.zeros((len(strokes.painting.marks), table.max(initial=0) + 1))
+    is_stroke = np.isin(np.arange(len(shares)), strokes.places)
+    for rows in blocks(mask.index.shape):
+        places = strokes.painting.index[rows]
+        painted = is_stroke[places]
+        labels = table[mask.index[rows][painted]]
+        np.add.at(shares, (places[painted][labels != UNKNOWN], labels[labels != UNKNOWN]), 1)
     shares = shares[strokes.places] / strokes.painting.sizes[strokes.places, np.newaxis]
     under = {
         strokes.places[row]: int(label)
@@ -39,8 +43,7 @@ def labels_under(mask: Painting, strokes: Strokes) -> tuple[Ints, dict[int, int]
 
 def read_together(mask: Painting, strokes: Strokes) -> tuple[Ints, Ints]:
     """The truth and the seeds, numbered alike: each stroke names the label that lies under it."""
-    of_marks, under, background = labels_under(mask, strokes)
-    labels = of_marks[mask.index]
+    labels, under, background = labels_under(mask, strokes)
     numbers = strokes.numbers(background)
     table = np.full(labels.max(initial=0) + 2, UNKNOWN)  # the last entry serves unknown pixels
     table[list(under.values())] = numbers[list(under)] - 1
@@ -52,4 +55,4 @@ def read_together(mask: Painting, strokes: Strokes) -> tuple[Ints, Ints]:
         table[unmarked] = int(numbers.max()) + np.arange(len(unmarked))
     if background == NO_BACKGROUND:
         table[0] = 0
-    return as_truth(table[labels]), numbers[strokes.painting.index]
+    return as_labels(mask, table[labels]), numbers[strokes.painting.index]

@@ -5,23 +5,23 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image
 
 from ..arrays import Ints, as_naturals
 from ..errors import FileError, InputError
+from ..limits import MAX_LABELS
 from ..outline import inner_boundary
+from .images import ImageFile
 from .marks import (
     BLACK,
-    GREY,
     MAX_PAINTS,
     NEAR,
     WHITE,
     Mark,
     MarkName,
     Painting,
-    read_painting,
+    read_strokes,
 )
-from .output import label_colours, require_png, write_picture
+from .output import label_colours, write_numbers
 
 TAG, FORMAT_VERSION = "twigcut-seeds", 1
 NO_BACKGROUND = -1
@@ -29,26 +29,39 @@ BACKGROUND_COLOUR, OBJECT_COLOUR = (0, 0, 255), (255, 0, 0)
 ISEG_OBJECT, ISEG_BACKGROUND = Mark(1, (255, 255, 207)), Mark(2, (219, 0, 0))
 
 
-def read_seeds(path: str | os.PathLike[str], background: MarkName | None = None) -> Ints:
+def read_seeds(
+    path: str | os.PathLike[str],
+    background: MarkName | None = None,
+    *,
+    image: str | os.PathLike[str] | None = None,
+) -> Ints:
     """Read strokes on white, black or transparency: 0 unmarked, 1 background, 2 and up objects.
 
     `background` names the mark of the background strokes: a colour such as ``"blue"`` or
     ``"#0000ff"``, or a number. It is needed unless the file is twigcut's own, has the palette of
     the ``iseg`` data set, or is a trimap of 0, 128 and 255.
+
+    Given the path of the `image`, the strokes may also be painted on a copy of it, or without its
+    turn.
     """
-    strokes = Strokes(read_painting(path), background)
+    strokes = Strokes(read_strokes(path, None if image is None else ImageFile(image)), background)
     return strokes.numbers(strokes.require_background())[strokes.painting.index]
 
 
-def write_seeds(path: str | os.PathLike[str], seeds: ArrayLike) -> None:
-    """Write a seed array as a PNG that names its own convention: blue background, red object."""
-    require_png(path)
+def write_seeds(
+    path: str | os.PathLike[str], seeds: ArrayLike, *, image: str | os.PathLike[str] | None = None
+) -> None:
+    """Write a seed array as a file that names its own convention.
+
+    A PNG has a blue background and a red object. TIFF and NIfTI hold the numbers, with the
+    geometry of the `image` at that path.
+    """
     marks = as_naturals(seeds, "seeds")
-    if marks.ndim != 2 or (top := int(marks.max(initial=0))) >= MAX_PAINTS:
-        raise InputError(f"a seed file holds a 2-D image of marks under {MAX_PAINTS}; pass one")
-    picture = Image.fromarray(marks.astype(np.uint8))
-    picture.putpalette([*WHITE, *BACKGROUND_COLOUR, *OBJECT_COLOUR, *label_colours(top).flat[3:]])
-    write_picture(path, picture, **{TAG: str(FORMAT_VERSION)})
+    if (top := int(marks.max(initial=0))) >= MAX_PAINTS:
+        raise InputError(f"a seed file holds marks under {MAX_PAINTS}; pass such seeds")
+    palette = np.vstack([WHITE, BACKGROUND_COLOUR, OBJECT_COLOUR, label_colours(top)[1:]])
+    like = None if image is None else ImageFile(image).header
+    write_numbers(path, marks.astype(np.uint8), palette, like, {TAG: str(FORMAT_VERSION)})
 
 
 def objects_of_job(files: Sequence[Sequence[Mark]]) -> list[Mark]:
@@ -60,7 +73,7 @@ def distinct_marks(files: Sequence[Sequence[Mark]]) -> list[Mark]:
     """Two reds of two files are one."""
     objects: list[Mark] = []
     for mark in sorted(set().union(*files), key=lambda m: (m.number or 0, m.colour or ())):
-        rivals = [other for other in objects if not any(mark in f and other in f for f in files)]
+        rivals = (other for other in objects if not any(mark in f and other in f for f in files))
         if (
             mark.number
             or not mark.colour
@@ -81,19 +94,27 @@ class Strokes:
 
     def __init__(self, painting: Painting, named: MarkName | None) -> None:
         self.painting, self.named = painting, named
-        if len(painting.marks) > MAX_PAINTS and painting.marks[-1].number is None:
+        if painting.is_photo or (
+            len(painting.marks) > MAX_PAINTS and painting.marks[-1].number is None
+        ):
             raise FileError(
-                f"{painting.path} looks like a photo; paint the strokes on a white, black or "
-                "transparent layer, and save that layer alone"
+                f"{painting.path} looks like a photo, and not like a copy of the image (image= in "
+                "Python) with strokes; paint on such a copy, or on a blank layer, saved alone"
             )
-        trimap = self._is_trimap() and (named is None or painting.find(named) == 0)
-        blank = painting.place_of(GREY) if trimap else self._blank()
+        if len(painting.marks) > MAX_LABELS + 1:
+            raise FileError(f"{painting.path} has more than {MAX_LABELS:,} labels; use fewer")
+        if painting.marks[0].number == -1:
+            raise FileError(f"{painting.path} holds -1; leave unmarked pixels at 0")
+        black = self._trimap_black()
+        if named is not None and painting.find(named) != black:
+            black = None
+        blank = self._blank() if black is None else 1
         #: The places in `painting.marks` of everything that is painted.
         self.places = [place for place in range(len(painting.marks)) if place != blank]
         if named is not None:
             self.background = painting.find(named, self.places)
         else:
-            self.background = painting.place_of(BLACK) if trimap else self._conventional()
+            self.background = self._conventional() if black is None else black
 
     def require_background(self) -> int:
         """Its place, or `NO_BACKGROUND` where the file is known to mark only objects."""
@@ -133,12 +154,15 @@ class Strokes:
         )
         counted = from_one and all(1 < (m.number or 0) < 128 for m in objects)
         numbers = np.zeros(len(marks), np.int64)
+        known = {mark: place for place, mark in enumerate(objects)}
         for place in self.places:
             mark = marks[place]
             if place == background:
                 numbers[place] = 1
+            elif counted:
+                numbers[place] = mark.number or 0
             else:
-                numbers[place] = (mark.number or 0) if counted else 2 + place_among(mark, objects)
+                numbers[place] = 2 + (known[mark] if mark in known else place_among(mark, objects))
         return numbers.astype(np.min_scalar_type(numbers.max()))
 
     def _blank(self) -> int | None:
@@ -157,23 +181,26 @@ class Strokes:
             return int(grounds[painting.sizes[grounds].argmax()])
         return int(painting.sizes.argmax()) if painting.marks[0].number is None else None
 
-    def _is_trimap(self) -> bool:
+    def _trimap_black(self) -> int | None:
         """In a trimap grey lies between white and black. Plain strokes only share its values."""
-        if [mark.number for mark in self.painting.marks] != [0, 128, 255]:
-            return False
+        if [mark.number for mark in self.painting.marks] not in ([0, 127, 255], [0, 128, 255]):
+            return None
         index = self.painting.index
+        inner = (slice(1, -1),) * index.ndim
         for side, other in ((2, 0), (0, 2)):
-            outline = inner_boundary(index == side)[1:-1, 1:-1]
-            if (outline & inner_boundary(index != other)[1:-1, 1:-1]).sum() > outline.sum() / 2:
-                return False
-        return True
+            outline = inner_boundary(index == side)[inner]
+            touching = outline & inner_boundary(index != other)[inner]
+            if np.count_nonzero(touching) > np.count_nonzero(outline) / 2:
+                return None
+        return 0
 
     def _conventional(self) -> int | None:
         painting = self.painting
         if (version := painting.info.get(TAG)) is not None:
-            if version != str(FORMAT_VERSION):
+            if str(version) != str(FORMAT_VERSION):
                 raise FileError(f"{painting.path} has a newer format; upgrade twigcut to read it")
-            return painting.place_of(BACKGROUND_COLOUR)
+            blue = painting.place_of(BACKGROUND_COLOUR)
+            return painting.find(1) if blue is None else blue
         if [painting.marks[place] for place in self.places] == [ISEG_OBJECT, ISEG_BACKGROUND]:
             return self.places[1]
         return None

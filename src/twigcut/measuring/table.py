@@ -8,10 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from .. import drawing
-from ..errors import InputError, naming
+from ..errors import FileError, InputError, naming
+from ..io.formats import read_header
 from ..io.objects import Labelled
 from ..io.output import write_picture
-from ..io.scale import Scale, stated_scale
+from ..io.scale import Scale
+from ..limits import MAX_VALUES
 from .measures import Measurement, each_label, summed
 
 _FIGURES = ("area", "length", "mean_width", "max_width", "tips", "branch_points", "pieces")
@@ -40,7 +42,9 @@ class Table:
 
     def rows(self, source: Labelled) -> list[list[object]]:
         labels, classes = source.read_objects() if self.per_object else (source.read_labels(), {})
-        scale = self.scale or stated_scale(source.mask, labels.ndim)
+        scale = self.scale or read_header(source.mask, MAX_VALUES).upright_scale
+        if not all(scale.sizes):
+            raise FileError(f"{source.mask} states the size of only some axes; give --pixel-size")
         with naming(source.mask):
             spacing = scale.along(labels.ndim)
             parts = dict(each_label(labels, spacing))

@@ -12,6 +12,7 @@ from ..errors import FileError, InputError
 from ..io import folders
 from ..io.classes import in_classes
 from ..io.dataset import Entry, by_class, read_dataset
+from ..io.images import ImageFile, require_flat
 from ..io.marks import read_painting
 from ..io.masks import label_table, require_dark_background
 from ..io.output import new_folder
@@ -73,11 +74,12 @@ def make_study(
 
 def _labels(entry: Entry, path: Path) -> Ints:
     """A result, in which a colour is the class that it is in the truths."""
-    mask = read_painting(path)
+    mask = read_painting(path, ImageFile(entry.image))
     return np.maximum(in_classes(mask, label_table(mask, None), entry.classes), 0)
 
 
 def _copy(study: Study, number: int, entry: Entry, results: Sequence[Path], as_masks: bool) -> None:
+    require_flat(entry.image, "a study")
     example = entry.read()
     truth, labels = np.asarray(example.truth), [_labels(entry, path) for path in results]
     for path, each in zip(results, labels, strict=True):

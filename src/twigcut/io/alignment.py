@@ -1,0 +1,35 @@
+"""Line seeds and masks up with their image, whichever way the program that made them showed it."""
+
+import functools
+import logging
+from pathlib import Path
+
+from ..arrays import Ints
+from .formats.raster import UPRIGHT, Header, is_own, turned
+from .images import ImageFile
+
+
+def aligned(marks: Ints, own: Header, path: Path, image: ImageFile) -> Ints:
+    """`marks`, which are as their file stores them, in the order of the image's pixels."""
+    theirs = image.header
+    if own.nifti is not None and theirs.nifti is not None and marks.ndim == 3:
+        from .formats.nifti import reoriented  # slow to import
+
+        return reoriented(marks, own.nifti, theirs.nifti)
+    # Some programs ignore a photo's turn. Others apply it, and copy the tag all the same.
+    turns = [own.orientation]
+    if own.orientation in (UPRIGHT, theirs.orientation):
+        turns += [theirs.orientation, UPRIGHT]
+    views = [turned(marks, turn, marks.ndim - 2) for turn in turns]
+    fitting = [view for view in views if view.shape == image.shape]
+    if len(fitting) == 3 and own.orientation != theirs.orientation and not is_own(own):
+        _say_which_way(path, image.path)
+    return (fitting or views)[0]
+
+
+@functools.lru_cache(maxsize=4096)
+def _say_which_way(marks: Path, image: Path) -> None:
+    logging.getLogger("twigcut").warning(
+        f"Note: {image} is stored turned, and {marks} is laid on it as a photo viewer shows it. "
+        "If it was painted in a program that shows the photo otherwise, turn it likewise."
+    )

@@ -1,0 +1,73 @@
+"""Files to arrays. A file's first bytes tell its format, whatever its name."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from ...errors import FileError, InputError
+from ...limits import MAX_PIXELS, require_within
+from .pictures import DECODERS, open_picture
+from .raster import Header, Opened, Raster
+from .webp import open_webp
+
+NIFTI, TIFF = (".nii", ".nii.gz"), (".tif", ".tiff")
+PICTURES = (".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".webp", *TIFF)
+#: Images that cameras, microscopes and scanners write, and that twigcut does not read.
+FOREIGN = (".avif", ".heic", ".heif", ".czi", ".lif", ".nd2", ".dcm", ".mha", ".nrrd", ".psd")
+
+
+def read_header(path: str | os.PathLike[str], max_pixels: int = MAX_PIXELS) -> Header:
+    with _opened(path, max_pixels) as (header, _):
+        return header
+
+
+def read_raster(path: str | os.PathLike[str], max_pixels: int = MAX_PIXELS) -> Raster:
+    with _opened(path, max_pixels) as (_, decode):
+        raster = decode()
+        if raster.values.dtype.kind not in "iuf":
+            raise InputError(f"its values are {raster.values.dtype}; save real numbers")
+        return raster
+
+
+@contextmanager
+def _opened(path: str | os.PathLike[str], max_pixels: int) -> Iterator[Opened]:
+    try:
+        file = Path(path).open("rb")  # noqa: SIM115 (its errors are not a decoder's)
+    except OSError as error:
+        raise FileError(f"cannot read {path}: {error.strerror}; check the path") from None
+    try:
+        with file:
+            header, decode = _open(file)
+            require_within(header.shape, header.n_channels, max_pixels)
+            if len(header.shape) < 2 or min(*header.shape, header.n_channels) < 1:
+                raise ValueError("it has no pixels")
+            yield header, decode
+    except InputError as error:
+        raise FileError(f"cannot read {path}: {error}") from None
+    except MemoryError:
+        raise FileError(f"cannot read {path}: it is damaged, or too large for the memory") from None
+    except Exception as error:  # on a damaged file, decoders raise errors of every kind
+        cause = " ".join(str(error).split()) or type(error).__name__
+        raise FileError(f"cannot read {path}: it is damaged ({cause}); save it again") from None
+
+
+def _open(file: BinaryIO) -> Opened:
+    start = file.read(348)
+    file.seek(0)
+    for signature, decoder in DECODERS.items():
+        if start.startswith(signature):
+            return open_picture(decoder, file)
+    if start.startswith(b"RIFF") and start[8:12] == b"WEBP":
+        return open_webp(file)
+    if start.startswith((b"II*", b"II+", b"MM\0")):
+        from .tiff import open_tiff  # slow to import
+
+        return open_tiff(file)
+    is_zipped = start.startswith(b"\x1f\x8b")
+    if is_zipped or start[344:347] == b"n+1" or start[4:7] == b"n+2":
+        from .nifti import open_nifti  # slow to import
+
+        return open_nifti(file, is_zipped)
+    raise InputError("it is no image that twigcut knows; save it as PNG, JPEG, TIFF or NIfTI")
