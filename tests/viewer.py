@@ -37,11 +37,11 @@ def window():
     """On a virtual screen if there can be one, and with settings that are not the user's."""
     with tempfile.TemporaryDirectory() as home, patch.dict(os.environ):
         os.environ["NAPARI_CONFIG"] = str(Path(home, "settings.yaml"))
-        import napari
         import npe2
+        from napari import Viewer
 
         os.environ |= _virtual_screen() if XVFB else {}
-        viewer = napari.Viewer(show_welcome_screen=False)
+        viewer = Viewer(show_welcome_screen=False)
         plugins = npe2.PluginManager.instance()
         if "twigcut" not in plugins:  # as when the tests run on a source tree
             plugins.register(npe2.PluginManifest.from_file(MANIFEST))
