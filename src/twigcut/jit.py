@@ -22,6 +22,7 @@ def kernel(function: Function) -> Function:
     """Compile on first use, release the GIL, and cache on disk where a folder is writable.
 
     The cache misses edits to other files, so a kernel calls helpers of its own file only.
+    Assigning an array to a slice adds four seconds to the first run, so kernels copy in loops.
     """
     compile_ = functools.partial(numba.njit, nogil=True, error_model="numpy")
     try:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from .arrays import Floats, Mask, Shape
+from .arrays import Floats, Ints, Mask, Shape
 from .jit import at, frozen, kernel
 from .outline import bounds
 
@@ -174,19 +174,17 @@ def touched(mask: Mask, shape: Shape) -> Mask:
     for axis, (new, old) in enumerate(zip(shape, mask.shape, strict=True)):
         if new != old:
             lines = frozen(mask).reshape(math.prod(shape[:axis]), old, -1)
-            mask = _any_within(lines, new).reshape(*shape[: axis + 1], *mask.shape[axis + 1 :])
+            mask = np.zeros((*shape[: axis + 1], *mask.shape[axis + 1 :]), bool)
+            _any_within(lines, np.arange(new + 1) * old // new, mask.reshape(len(lines), new, -1))
     return mask
 
 
 @kernel
-def _any_within(lines: Mask, new: int) -> Mask:
+def _any_within(lines: Mask, starts: Ints, found: Mask) -> None:
     """Along the middle axis. A cell runs up to the next one, and holds at least one pixel."""
-    before, old, after = lines.shape
-    found = np.zeros((before, new, after), np.bool_)
-    starts = np.arange(new + 1) * old // new
+    before, new, after = found.shape
     for i in range(before):
         for cell in range(new):
             for pixel in range(starts[cell], max(starts[cell + 1], starts[cell] + 1)):
                 for k in range(after):
                     found[i, cell, k] |= lines[i, at(pixel), k]
-    return found

@@ -192,12 +192,13 @@ FAMILIES = {
 def _likeness(looks: Floats, samples: Floats) -> Floats:
     """Soft nearest neighbours: by colour; by colour and texture; by those and place."""
     n = looks.shape[1]
-    sums = np.zeros((3, n), np.float32)
+    sums = np.empty((3, n), np.float32)
     one = np.float32(1)
     for start in range(0, n, 256):
         block = looks[:, start : start + 256].copy()
         size = block.shape[1]
-        squares, found = np.empty((3, size), np.float32), np.zeros((3, size), np.float32)
+        squares, found = np.empty((3, size), np.float32), np.empty((3, size), np.float32)
+        found[:] = 0
         for sample in range(samples.shape[1]):
             squares[:] = 0
             for k in range(len(block)):
@@ -211,5 +212,7 @@ def _likeness(looks: Floats, samples: Floats) -> Floats:
                 found[2, i] += (
                     one / (one + np.float32(8) * both + np.float32(60) * squares[2, i])
                 ) ** 3
-        sums[:, start : start + size] = found
-    return sums / np.float32(samples.shape[1]) + np.float32(1e-12)
+        for k in range(3):
+            for i in range(size):
+                sums[k, start + i] = found[k, i] / np.float32(samples.shape[1]) + np.float32(1e-12)
+    return sums

@@ -33,7 +33,9 @@ class Palette:
         self.overall = densities(self.sampled.ravel()[::3])
 
     def bins_of(self, opponents: Floats) -> Ints:
-        return _bins(opponents.reshape(3, -1), self._low, self._gain).reshape(opponents.shape[1:])
+        bins = np.zeros(opponents.shape[1:], np.uint16)
+        _bins(opponents.reshape(3, -1), self._low, self._gain, bins.reshape(-1))
+        return bins
 
     def contrast(self, inside: Densities, outside: Densities) -> Floats:
         """(4, bins): the log odds of `inside` by both blurs, and how typical of each side."""
@@ -69,10 +71,8 @@ def _look_up(tables: Floats, bins: Ints, out: Floats) -> None:
 
 
 @kernel
-def _bins(colours: Floats, low: Floats, gain: Floats) -> Ints:
-    bins = np.zeros(colours.shape[1], np.uint16)
+def _bins(colours: Floats, low: Floats, gain: Floats, bins: Ints) -> None:
     for c, n in enumerate(BINS):
         values, start, scale = colours[c], np.float32(low[c]), np.float32(gain[c])
         for i in range(len(bins)):
             bins[i] = bins[i] * n + np.uint16(min(max((values[i] - start) * scale, 0), n - 1))
-    return bins

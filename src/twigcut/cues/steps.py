@@ -15,13 +15,14 @@ def edge_steps(channels: Floats) -> Floats:
     shape = channels.shape[1:]
     offsets = np.array([(0, *offset)[-3:] for offset in OFFSETS[len(shape)]])
     stack = frozen(channels, np.float32).reshape(len(channels), -1, *shape[-2:])
-    return _steps(stack, offsets).reshape(-1, *shape)
+    steps = np.zeros((len(offsets), *stack.shape[1:]), np.float32)
+    _steps(stack, offsets, steps)
+    return steps.reshape(-1, *shape)
 
 
 @kernel
-def _steps(channels: Floats, offsets: Ints) -> Floats:
+def _steps(channels: Floats, offsets: Ints, steps: Floats) -> None:
     _, depth, height, width = channels.shape
-    steps = np.zeros((len(offsets), depth, height, width), np.float32)
     for k, (back, down, across) in enumerate(offsets):
         start, stop = max(-across, 0), width - max(across, 0)
         for z, y in np.ndindex(depth - back, height - down):
@@ -35,4 +36,3 @@ def _steps(channels: Floats, offsets: Ints) -> Floats:
                     out[x] += (tails[x] - heads[x]) ** 2
             for x in range(len(out)):
                 out[x] = np.sqrt(out[x])
-    return steps

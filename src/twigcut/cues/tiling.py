@@ -11,24 +11,30 @@ from ..resample import Window
 Result = TypeVar("Result")
 
 #: For images and volumes. Smaller tiles follow an outline more closely, but have more margin.
-SIDES = {2: 384, 3: 64}
-UNDIVIDED = 1.7  # times the side; smaller windows would gain too little
+SIDES = {2: 400, 3: 68}
 MOST_THREADS = 8  # each holds a tile's planes
 
 
-def tiles_of(window: Window, shape: Shape, wanted: Mask | None = None) -> list[Window]:
-    """Tiles that cover a window of an image, or at least what the `wanted` cells hold of it."""
-    side = SIDES[len(shape)]
-    tiles = window.tiles(side) if max(window.shape) > UNDIVIDED * side else [window]
+def tiles_of(
+    window: Window, shape: Shape, wanted: Mask | None = None, spare: int = 0
+) -> list[Window]:
+    """Tiles that cover a window of an image, or at least what the `wanted` cells hold of it.
+
+    They are still one tile each when they are widened by `spare`.
+    """
     if wanted is None:
-        return tiles
-    found = []
-    for tile in tiles:
-        cells = Window.of(*tile.scaled(shape, wanted.shape))
-        if wanted[cells.slices].any():
-            held = Window.holding(wanted[cells.slices]).moved(cells.start)
-            found.append(Window.of(*held.scaled(wanted.shape, shape)).overlap(tile))
-    return found
+        return window.tiles(SIDES[len(shape)] - 2 * spare)
+
+    def needed(tiles: list[Window]) -> list[Window]:
+        cells = {tile: Window.of(*tile.scaled(shape, wanted.shape)) for tile in tiles}
+        return [
+            Window.of(*held.scaled(wanted.shape, shape)).overlap(tile)
+            for tile, its in cells.items()
+            if wanted[its.slices].any()
+            for held in [Window.holding(wanted[its.slices]).moved(its.start)]
+        ]
+
+    return [tile for box in needed([window]) for tile in needed(tiles_of(box, shape, spare=spare))]
 
 
 def for_each(work: Callable[[Window], Result], tiles: Sequence[Window]) -> list[Result]:

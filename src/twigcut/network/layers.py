@@ -79,7 +79,9 @@ def convolve(source: Floats, filters: Floats, bias: Floats, floor: float) -> Flo
     """Filter, add the bias, and raise to `floor`. `filters` is (*sizes, inputs, outputs)."""
     result = np.empty((*source.shape[:-1], len(bias)), np.float32)
     taps = _taps(source.shape[:-1], len(filters))
-    _convolve(_pixels(source), *taps, filters.reshape(-1), bias, floor, _pixels(result))
+    _convolve(
+        _pixels(source), *taps, filters.reshape(-1), np.tile(bias, ROWS), floor, _pixels(result)
+    )
     for axis in range(result.ndim - 1):
         result.swapaxes(0, axis)[:: result.shape[axis] - 1] = 0
     return result
@@ -146,12 +148,11 @@ def _convolve(
     first: int,
     rows: Ints,
     filters: Floats,
-    bias: Floats,
+    biases: Floats,
     floor: float,
     result: Floats,
 ) -> None:
-    (n_pixels, n_in), n_out = source.shape, len(bias)
-    flat, biases = result.reshape(-1), bias.repeat(ROWS).reshape(n_out, ROWS).T.copy().reshape(-1)
+    (n_pixels, n_in), n_out, flat = source.shape, result.shape[1], result.reshape(-1)
     stop, run = n_pixels - first, len(filters) // (len(rows) * n_out)
     for start in range(first, stop, ROWS):
         pixel = min(start, stop - ROWS)

@@ -27,10 +27,10 @@ def cut_in_tiles(
 ) -> Labeling:
     """Its energy is that of the tiles that were cut. `watch` is shown the unaries of each."""
     survey, weights = Survey(model, picture, hints), model.weights
-    doubt, labels = survey.doubt()
+    (doubt, labels), overlap = survey.doubt(), OVERLAPS[picture.ndim]
 
     def cut(tile: Window) -> float:
-        window = tile.widened(OVERLAPS[picture.ndim], picture.shape)
+        window = tile.widened(overlap, picture.shape)
         energy = survey.features(window).energy(weights)
         found = minimize(energy).labels
         labels[tile.slices] = found[tile.within(window)]
@@ -38,7 +38,7 @@ def cut_in_tiles(
             watch(tile, energy.unary[:, *tile.within(window)])
         return _value_within(energy, found, tile.within(window))
 
-    values = for_each(cut, tiles_of(picture.window, picture.shape, doubt))
+    values = for_each(cut, tiles_of(picture.window, picture.shape, doubt, overlap))
     return Labeling(labels, math.fsum(values), exact=False, bound=-math.inf)
 
 
