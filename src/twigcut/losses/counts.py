@@ -33,6 +33,11 @@ class Area(BinaryLoss):
         image = sets.PixelSets(np.array([0, 1]), np.array([0]), np.array([truth.labels.size]))
         return Penalty(truth, sets=(count_terms(truth, image),))
 
+    def largest(self, penalty: Penalty) -> float:
+        # The empty or the full mask. A cut finds the same, but can take minutes on a large image.
+        n_object = float(penalty.sets[0].target[0])
+        return max(n_object, penalty.truth.n_counted - n_object)
+
 
 @dataclass(frozen=True)
 class RowColumn(BinaryLoss):
