@@ -47,6 +47,17 @@ class PixelSets(NamedTuple):
         first = np.searchsorted(owner, np.arange(self.n_sets + 1))
         return PixelSets(first, number[pixel], number[pixel] + 1)
 
+    def within_rows(self, width: int) -> "PixelSets":
+        """The same sets, as runs of stride 1 that are not empty and keep to one row each."""
+        step = width if self.stride == 1 else self.stride
+        origin = self.start - self.start % width if self.stride == 1 else self.start
+        n_pieces = np.where(self.stop > self.start, -((origin - self.stop) // step), 0)
+        run, nth = _enumerate(n_pieces)
+        begin = origin[run] + nth * step
+        stop = np.minimum(begin + width, self.stop[run]) if self.stride == 1 else begin + 1
+        first = np.append(0, np.cumsum(n_pieces))[self.first]
+        return PixelSets(first, np.maximum(begin, self.start[run]), stop)
+
 
 def from_pixels(sets: Iterable[ArrayLike], shape: Shape) -> PixelSets:
     """From boolean masks of `shape`, or arrays of flat indices."""
@@ -95,11 +106,16 @@ def balls(shape: Shape, centres: Ints, radii: Floats, spacing: Floats) -> PixelS
         length = np.maximum(np.minimum(centre + reach + 1, size) - low, 0)
         row = row * size + low
         if axis < len(shape) - 1:  # one entry for each slice of the ball along this axis
-            parent = np.repeat(np.arange(len(owner)), length)
-            step = np.arange(len(parent)) - (np.cumsum(length) - length)[parent]
+            parent, step = _enumerate(length)
             room = room[parent] - np.square(((low - centre)[parent] + step) * spacing[axis])
             owner, row = owner[parent], row[parent] + step
     return PixelSets(np.searchsorted(owner, np.arange(len(centres) + 1)), row, row + length)
+
+
+def _enumerate(sizes: Ints) -> tuple[Ints, Ints]:
+    """For every item of groups that have these sizes: its group, and its place in the group."""
+    group = np.repeat(np.arange(len(sizes)), sizes)
+    return group, np.arange(len(group)) - (np.cumsum(sizes) - sizes)[group]
 
 
 @kernel
