@@ -10,6 +10,10 @@ from .errors import TwigcutError, missing_extra
 Result = TypeVar("Result")
 
 
+class WorkerLostError(TwigcutError):
+    """A task that every worker died of."""
+
+
 def connect(address: str) -> Any:
     try:
         from distributed import Client
@@ -76,5 +80,13 @@ class Cluster:
                     homes = self._client.who_has([item.future])
                     item, future, home = submit(item)
             if (error := future.exception()) is not None:
-                raise error
+                raise _as_ours(error)
             yield future
+
+
+def _as_ours(error: BaseException) -> BaseException:
+    from distributed import KilledWorker
+
+    if isinstance(error, KilledWorker):
+        return WorkerLostError("each worker that tried it died; give them more memory")
+    return error

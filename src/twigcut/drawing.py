@@ -1,5 +1,6 @@
 """Pictures to look at."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -7,9 +8,10 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageDraw
 
 from . import matting
-from .arrays import Floats, Ints, Mask
+from .arrays import Floats, Ints, Mask, Shape
 from .cues import Picture
 from .hints import BACKGROUND, OBJECT
+from .io.blocks import Bytes, blocks
 from .io.output import label_colours
 
 _LEGEND = 20  # pixels
@@ -21,14 +23,42 @@ def overlay(image: ArrayLike, labels: Ints, seeds: Ints | None = None) -> Image.
 
     There is no outline, which would hide the thin parts.
     """
-    rgb = np.moveaxis(Picture(image).rgb, 0, -1) * 255
+    return _assembled(labels.shape, _overlaid(image, labels, seeds))
+
+
+def overlaid_slices(volume: ArrayLike, labels: Ints, seeds: Ints | None = None) -> Bytes:
+    """Like `overlay`, as ``(*shape, 3)``."""
+    slices = np.empty((*labels.shape, 3), np.uint8)
+    for rows, colours in _overlaid(volume, labels, seeds):
+        slices[rows] = colours
+    return slices
+
+
+def _overlaid(image: ArrayLike, labels: Ints, seeds: Ints | None) -> Iterator[tuple[slice, Bytes]]:
     tints = 0.45 * label_colours(int(labels.max()) + 1).astype(np.float32)
     tints[0] = 0, 5, 25
-    canvas = np.where(labels > 0, 0.55, 0.45).astype(np.float32)[..., None] * rgb + tints[labels]
-    if seeds is not None:
-        canvas[seeds == BACKGROUND] = 40, 110, 255
-        canvas[seeds >= OBJECT] = 255, 30, 30
-    return Image.fromarray(canvas.astype(np.uint8))
+    for rows, planes in _strips(Picture(image, like=labels.shape)):
+        gain = np.where(labels[rows] > 0, np.float32(0.55 * 255), np.float32(0.45 * 255))
+        canvas = np.empty((*gain.shape, 3), np.uint8)
+        for channel, plane in enumerate(planes):
+            canvas[..., channel] = gain * plane + tints[:, channel].take(labels[rows])
+        if seeds is not None and seeds[rows].any():
+            canvas[seeds[rows] == BACKGROUND] = 40, 110, 255
+            canvas[seeds[rows] >= OBJECT] = 255, 30, 30
+        yield rows, canvas
+
+
+def _strips(picture: Picture) -> Iterator[tuple[slice, Floats]]:
+    """The colours of a few rows at a time, since all of them as floats may not fit in memory."""
+    for rows in blocks(picture.shape):
+        yield rows, picture.tone.colours(picture.pixels[rows])
+
+
+def _assembled(shape: Shape, strips: Iterable[tuple[slice, Bytes]]) -> Image.Image:
+    whole = Image.new("RGB", (shape[1], shape[0]))
+    for rows, colours in strips:
+        whole.paste(Image.fromarray(colours), (0, rows.start))
+    return whole
 
 
 def cut_out(image: NDArray[Any], mask: Mask) -> Image.Image:
@@ -37,14 +67,22 @@ def cut_out(image: NDArray[Any], mask: Mask) -> Image.Image:
 
 
 def shown(image: NDArray[Any]) -> Image.Image:
-    """As it is if it has 8 bits, and else stretched to those."""
-    if image.dtype != np.uint8:
-        image = np.rint(np.moveaxis(Picture(image).rgb, 0, -1) * 255).astype(np.uint8)
-    return Image.fromarray(image)
+    """As it is if it is grey or RGB in 8 bits, and else as the models see it."""
+    if image.dtype == np.uint8 and image.shape[2:] in ((), (3,)):
+        return Image.fromarray(image)
+    strips = (
+        (rows, np.rint(np.moveaxis(planes, 0, -1) * 255).astype(np.uint8))
+        for rows, planes in _strips(Picture(image, like=image.shape[:2]))
+    )
+    return _assembled(image.shape, strips)
 
 
 def blame_map(truth: Mask, blame: Floats) -> Image.Image:
-    """The truth in grey. Wrong pixels go from blue to yellow, which costs 100 times as much."""
+    """The truth in grey. Wrong pixels go from blue to yellow, which costs 100 times as much.
+
+    A volume is seen along its first axis.
+    """
+    truth, blame = (each.reshape(-1, *each.shape[-2:]).max(axis=0) for each in (truth, blame))
     canvas = np.where(truth[..., np.newaxis], np.full(3, 75, np.uint8), np.uint8(15))
     wrong = blame > 0
     if wrong.any():

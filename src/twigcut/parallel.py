@@ -1,16 +1,22 @@
 """One executor for many images, whether on this machine's threads or on a Dask cluster."""
 
+import heapq
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import accumulate
+from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from .cluster import Cluster, connect
 from .errors import InputError
 
 Result = TypeVar("Result")
+
+_USABLE = 0.8  # of the free memory
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 class Executor(Protocol):
@@ -41,6 +47,22 @@ def executor(workers: int | None = None, cluster: str | None = None) -> Iterator
         yield _Threads(pool, workers)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def affordable_workers(needs: Iterable[int], most: int | None = None) -> int:
+    """How many tasks fit in memory at once, even the largest together. `needs` are their bytes."""
+    room = _USABLE * free_memory()
+    largest = heapq.nlargest(most or os.cpu_count() or 1, needs)
+    return max(sum(total <= room for total in accumulate(largest)), 1)
+
+
+def free_memory() -> int:
+    import psutil  # type: ignore[import-untyped, unused-ignore]
+
+    free = int(psutil.virtual_memory().available)
+    with suppress(OSError, ValueError):  # in a container, psutil sees the whole machine
+        return min(free, int(_CONTAINER_LIMIT.read_text()))
+    return free
 
 
 class _Threads:

@@ -34,6 +34,8 @@ def main() -> None:
     logger = logging.getLogger("twigcut")
     logger.handlers = [_Notices()]
     logger.setLevel(logging.INFO)
+    for library in ("tifffile", "nibabel.global"):  # our error says what is wrong with a file
+        logging.getLogger(library).setLevel(logging.CRITICAL)
     try:
         app(prog_name="twigcut")
     except TwigcutError as error:

@@ -40,12 +40,20 @@ def edit(
 
     from .. import sample
     from ..editing.project import Project
+    from ..io.folders import listing
+    from ..io.images import is_volume, require_flat
     from ..io.output import write_picture
     from ..web import editor, server
 
     if source is None and not SAMPLE.exists():
         write_picture(SAMPLE, Image.fromarray(sample.image()))
     project = Project(source or SAMPLE.parent, background)
+    flat = {name: each for name, each in project.entries.items() if not is_volume(each.image)}
+    if not flat:
+        require_flat(next(iter(project.entries.values())).image, "the editor")
+    if volumes := [name for name in project.entries if name not in flat]:
+        say(f"Left out, as the editor takes no volumes: {listing(volumes)}")
+    project.entries = flat
     token = secrets.token_urlsafe(18)
     with server.listening(server.LOOPBACK, PORT if port is None else port, or_any=port is None) as (
         listener,

@@ -31,11 +31,13 @@ def evaluate(
     cluster: options.Cluster = None,
 ) -> None:
     """Segment a data set and score the results against its masks."""
+    from ..batch import workers_for
     from ..evaluation.plot import plot_curves
     from ..evaluation.report import evaluate
     from ..io import output
     from ..io.dataset import read_dataset
     from ..io.figures import new_figure
+    from ..model import load_model
 
     examples = read_dataset(dataset, background)
     if plot:  # fail now, and not after the work
@@ -45,10 +47,13 @@ def evaluate(
         )
         output.require_writable(plot)
         new_figure()
+    loaded = load_model(model)
+    if cluster is None:
+        workers = workers_for([each.image for each in examples.entries], loaded, workers)
     with counter("Evaluating", len(examples)) as advance:
         report = evaluate(
             examples,
-            model,
+            loaded,
             robot=robot or bool(plot),
             target=target,
             workers=workers,

@@ -19,10 +19,7 @@ def measure(
         bool, Option("--per-object", help="A row for each object, and not each image.")
     ] = False,
     classes: options.Classes = False,
-    pixel_size: Annotated[
-        str | None,
-        Option(metavar="SIZE", help="With its unit, as in 0.05mm; or for each axis, 2x0.5x0.5um."),
-    ] = None,
+    pixel_size: options.PixelSize = None,
     dpi: Annotated[
         float | None, Option(metavar="NUMBER", help="A scan's resolution. Lengths are then in mm.")
     ] = None,

@@ -19,10 +19,15 @@ Model = Annotated[
     str, Option(metavar="NAME|FILE", help="A bundled model (default, sam, paper), or a model file.")
 ]
 Workers = Annotated[
-    int | None, Option(min=1, metavar="N", help="Images to work on at once. [default: all cores]")
+    int | None,
+    Option(min=1, metavar="N", help="The most images to work on at once. [default: all cores]"),
 ]
 Cluster = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on the Dask scheduler at this address.")
+]
+PixelSize = Annotated[
+    str | None,
+    Option(metavar="SIZE", help="With its unit, as in 0.05mm; or for each axis, 2x0.5x0.5um."),
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Csv = Annotated[bool, Option("--csv", help="Print CSV, a row for each image.")]
@@ -38,8 +43,8 @@ Classes = Annotated[
 ]
 
 
-def numbers(text: str, option: str, form: str, count: int | None = None) -> list[float]:
+def numbers(text: str, option: str, form: str, *counts: int) -> list[float]:
     with suppress(ValueError):
-        if count in (None, text.count(",") + 1):
+        if not counts or text.count(",") + 1 in counts:
             return [float(part) for part in text.split(",")]
     raise InputError(f"cannot read {option} {text}; give {form}")

@@ -11,11 +11,11 @@ from .terminal import counter, end_with_failures
 
 def segment(
     source: Annotated[
-        Path, Argument(metavar="IMAGE|FOLDER", help="An image, a data set or a folder of images.")
+        Path, Argument(metavar="IMAGE|FOLDER", help="An image or a volume, a data set or a folder.")
     ],
     output: Annotated[
         Path,
-        Option("--output", "-o", metavar="PATH", help="The mask (PNG), or a folder for masks."),
+        Option("--output", "-o", metavar="PATH", help="The mask (PNG, TIFF, NIfTI), or a folder."),
     ],
     seeds: Annotated[
         Path | None,
@@ -25,13 +25,18 @@ def segment(
     ] = None,
     background: options.Background = None,
     click: Annotated[
-        list[str] | None, Option(metavar="X,Y", help="A point on the object. May be repeated.")
+        list[str] | None, Option(metavar="X,Y[,Z]", help="A point on the object. May be repeated.")
     ] = None,
     background_click: Annotated[
-        list[str] | None, Option(metavar="X,Y", help="A point on the background. May be repeated.")
+        list[str] | None,
+        Option(metavar="X,Y[,Z]", help="A point on the background. May be repeated."),
     ] = None,
     box: Annotated[
-        str | None, Option(metavar="X0,Y0,X1,Y1", help="A rectangle close around the object.")
+        str | None,
+        Option(
+            metavar="X0,Y0,X1,Y1",
+            help="A rectangle close around the object. In a volume, X0,Y0,Z0,X1,Y1,Z1.",
+        ),
     ] = None,
     prior: Annotated[
         Path | None,
@@ -45,29 +50,42 @@ def segment(
         Path | None,
         Option(metavar="PATH", help="Also draw the mask on the image, to this file or folder."),
     ] = None,
+    pixel_size: options.PixelSize = None,
     workers: options.Workers = None,
+    cluster: options.Cluster = None,
 ) -> None:
-    """Cut the object out of an image, or out of each image in a folder."""
+    """Cut the object out of an image, or out of each image in a folder.
+
+    Run on a folder again, it keeps the masks whose inputs have not changed.
+    """
     from .. import batch
+    from ..io.scale import Scale
     from ..model import load_model
 
     pointing = batch.Pointing(
         seeds,
         background,
         prior,
-        None if box is None else options.numbers(box, "--box", "X0,Y0,X1,Y1", 4),
-        [options.numbers(each, "--click", "X,Y", 2) for each in click or ()],
-        [options.numbers(each, "--background-click", "X,Y", 2) for each in background_click or ()],
+        None if box is None else options.numbers(box, "--box", "X0,Y0,X1,Y1", 4, 6),
+        [options.numbers(each, "--click", "X,Y", 2, 3) for each in click or ()],
+        [
+            options.numbers(each, "--background-click", "X,Y", 2, 3)
+            for each in background_click or ()
+        ],
         connected,
+        Scale.parse(pixel_size) if pixel_size else None,
     )
     loaded = load_model(model)
     jobs = batch.plan(source, pointing, loaded, output, overlay)
-    if not source.is_dir():
+    if not source.is_dir() and cluster is None:
         jobs[0].run(loaded)
         return
-    failures = []
+    outcomes = []
     with counter("Segmenting", len(jobs)) as advance:
-        for failure in batch.run_all(jobs, loaded, workers):
-            failures += [failure] if failure else []
+        for outcome in batch.run_all(jobs, loaded, workers, cluster):
+            outcomes.append(outcome)
             advance()
-    end_with_failures(failures, len(jobs), f"masks to {output}")
+    n_kept = sum(outcome.was_done for outcome in outcomes)
+    earlier = f", {n_kept} of them in an earlier run" if n_kept else ""
+    failures = [outcome.failure for outcome in outcomes if outcome.failure]
+    end_with_failures(failures, len(jobs), f"masks to {output}{earlier}")

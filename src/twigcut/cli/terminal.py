@@ -1,6 +1,7 @@
 """What the commands print. Results go to standard output, everything else to standard error."""
 
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -10,7 +11,7 @@ if TYPE_CHECKING:
 
     from ..evaluation.report import Report
 
-MAX_LISTED_FAILURES = 20
+SECONDS_BETWEEN_LOG_LINES = 10
 HEADLINE_MEASURES = ("iou", "cldice", "boundary_iou", "hamming", "skeleton")
 AGREEMENTS = ("iou", "dice", "cldice", "boundary_iou")
 
@@ -25,10 +26,8 @@ def say(message: str) -> None:
 
 
 def end_with_failures(failures: Sequence[str], total: int, what: str, verb: str = "Wrote") -> None:
-    for failure in failures[:MAX_LISTED_FAILURES]:
+    for failure in failures:
         say(f"Error: {failure}")
-    if len(failures) > MAX_LISTED_FAILURES:
-        say(f"Error: {len(failures) - MAX_LISTED_FAILURES} more files failed")
     if len(failures) < total:
         say(f"{verb} {total - len(failures)} of {total} {what}")
     if failures:
@@ -50,8 +49,17 @@ def counter(label: str, total: int) -> Iterator[Callable[[], None]]:
     """Yields a function to call for each finished item."""
     with progress_bar() as bar:
         task = bar.add_task(label, total=total, note=f"0 of {total}")
-        done = iter(range(1, total + 1))
-        yield lambda: bar.update(task, advance=1, note=f"{next(done)} of {total}")
+        n_done, last_line = 0, time.monotonic()
+
+        def advance() -> None:
+            nonlocal n_done, last_line
+            n_done += 1
+            bar.update(task, advance=1, note=f"{n_done} of {total}")
+            if bar.disable and time.monotonic() - last_line > SECONDS_BETWEEN_LOG_LINES:
+                last_line = time.monotonic()
+                say(f"{label}: {n_done} of {total}")
+
+        yield advance
 
 
 def print_report(report: "Report", as_json: bool, as_csv: bool) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from .. import drawing
 from ..errors import naming
 from ..io import folders, output
+from ..io.images import ImageFile
 from ..io.masks import read_mask_pair, require_dark_background
 from ..losses import Loss
 from ..losses.truth import Truth
@@ -70,10 +71,11 @@ def score_all(
 
 def _score_pair(pair: Pair, drawn_loss: Loss) -> dict[str, float]:
     truth, prediction = read_mask_pair(pair.files, pair.backgrounds)
+    spacing = ImageFile(pair.files[0]).spacing
     with naming(pair.files[1]):
-        scores = score(truth, prediction)
+        scores = score(truth, prediction, spacing=spacing)
     if pair.drawing:
-        known, labels = Truth.of(truth).against(prediction)
+        known, labels = Truth.of(truth, spacing=spacing).against(prediction)
         blame = drawn_loss.bind(known).blame(labels)
         output.write_picture(pair.drawing, drawing.blame_map(truth > 0, blame))
     return scores

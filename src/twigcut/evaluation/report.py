@@ -98,13 +98,14 @@ def _score_example(
     example: Example, model: Model, robot: bool
 ) -> tuple[str, dict[str, float], Curves, bool]:
     with naming(example.name):
-        picture, example = Picture(example.image), checked(example)
+        example = checked(example)
         truth, seeds = np.asarray(example.truth), np.asarray(example.seeds)
+        picture = Picture(example.image, example.spacing, truth.shape)
 
         def segment(seeds: Ints) -> Ints:
             return label(picture, Hints.of(picture.shape, seeds), model).labels
 
         labels = segment(seeds)
-        scores = score(truth, labels, seeds=seeds)
+        scores = score(truth, labels, seeds=seeds, spacing=example.spacing)
         curves = drive(segment, truth, seeds, labels) if robot else {}
     return example.name, scores, curves, example.fingerprint in model.trained_on

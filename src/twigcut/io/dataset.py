@@ -43,7 +43,7 @@ class Entry:
 
     def read(self) -> Example:
         image = ImageFile(self.image)
-        image.pixels  # noqa: B018 (a fault of the image is named before those of its marks)
+        image.load()
         truth, seeds = self._truth_and_seeds(image)
         return Example(image.pixels, truth, seeds, self.name, image.spacing)
 

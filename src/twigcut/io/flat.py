@@ -144,6 +144,11 @@ def _of_colours(path: str | os.PathLike[str], raster: Raster, image: ImageFile |
             return _flat(header, _in_order(flattened))
         if labelled:
             return labelled
+        if raster.is_lossy:
+            raise FileError(
+                f"{path} looks like a photo, or compression has smeared its marks; save them as "
+                "PNG, alone or on a copy of the image (image= in Python)"
+            )
     if found is None or len(found.values) > MAX_COLOURS + 1 or _is_photo(found, header):
         return _photo(header, opaque)
     return _flat(header, found)

@@ -41,8 +41,7 @@ def list_images(folder: Path, skip: Iterable[Path] = (), twins: bool = False) ->
         raise FileError(f"{folder} {cause}; check the path")
     found: dict[str, Path] = {}
     for path in images:
-        is_twin = twins and counts[_key(names[path])] > 1
-        name = path.relative_to(folder).as_posix() if is_twin else names[path]
+        name = names[path] + (ending_of(path) if twins and counts[_key(names[path])] > 1 else "")
         if name in found:
             raise FileError(f"{found[name]} and {path.name} have the same name; rename one")
         found[name] = path
@@ -76,21 +75,30 @@ def stem_of(path: Path) -> str:
     return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
 
 
+def ending_of(path: Path) -> str:
+    return path.name.removeprefix(stem_of(path))
+
+
+def is_twin(name: str, path: Path) -> bool:
+    """Whether `list_images` had to keep the file's extension in its name."""
+    return name.rpartition("/")[2] == path.name
+
+
 def match(names: Mapping[str, Path], folder: Path, skip: Iterable[Path] = ()) -> dict[str, Path]:
     """The file in `folder` for each of `names` that has one. Endings like ``_mask`` are ignored."""
     files = list_images(folder, skip, twins=True)
     alike: dict[str, list[Path]] = {}
     plain: dict[str, list[Path]] = {}
     for name, path in files.items():
-        for spelling in {_key(name), _key(name.removesuffix(path.name[len(stem_of(path)) :]))}:
-            alike.setdefault(spelling, []).append(path)
-            plain.setdefault(_plain(spelling), []).append(path)
+        key = _key(_less_ending(name, path))
+        alike.setdefault(key, []).append(path)
+        plain.setdefault(_plain(key), []).append(path)
     found = {}
     for name, image in names.items():
-        key, ending = _key(name), _key(image.name[len(stem_of(image)) :])
+        key = _key(_less_ending(name, image))
         tries = (
             [files[name]] if name in files else None,
-            alike.get(key + ending),  # as in a.jpg.png
+            alike.get(key + _key(ending_of(image))),  # as in a.jpg.png
             alike.get(key),
             plain.get(key),
             plain.get(_plain(key)),
@@ -103,6 +111,10 @@ def match(names: Mapping[str, Path], folder: Path, skip: Iterable[Path] = ()) ->
     return found
 
 
+def _less_ending(name: str, path: Path) -> str:
+    return name.removesuffix(ending_of(path)) if is_twin(name, path) else name
+
+
 def _plain(key: str) -> str:
     return _ROLE.sub("", key.removesuffix(".ome"))
 
@@ -110,8 +122,12 @@ def _plain(key: str) -> str:
 def require_all(missing: Sequence[Path], folder: object) -> None:
     """Stop if there are files that have no match in `folder`."""
     if missing:
-        names = listing([path.name for path in missing])
-        raise FileError(f"{folder} has no file for {names}; add one of the same name")
+        raise FileError(lacking(missing, folder))
+
+
+def lacking(missing: Sequence[Path], folder: object) -> str:
+    names = listing([path.name for path in missing])
+    return f"{folder} has no file for {names}; add one of the same name"
 
 
 def listing(names: Sequence[str]) -> str:

@@ -74,10 +74,13 @@ class ImageFile:
 
     @property
     def pixels(self) -> NDArray[Any]:
-        if self._pixels is None:
-            raster = read_raster(self.path)
-            self._header = header = raster.header
-            self._pixels = _packed(turned(shown(raster), header.orientation, len(header.shape) - 2))
+        return self.load() if self._pixels is None else self._pixels
+
+    def load(self) -> NDArray[Any]:
+        """Read the pixels now, so that a fault of theirs is named before those of other files."""
+        raster = read_raster(self.path)
+        self._header = header = raster.header
+        self._pixels = _packed(turned(shown(raster), header.orientation, len(header.shape) - 2))
         return self._pixels
 
     @property
@@ -111,6 +114,14 @@ class ImageFile:
             self._pixels = _packed(found[0].reshape(*shape, -1))
             self._header = Header(shape, pixels.size // int(np.prod(shape)), pixels.itemsize)
         return bool(found)
+
+    def settle(self, ndim: int) -> None:
+        """Like `fit`, for hints that tell no more than the number of axes."""
+        shape = self.shape
+        if ndim > len(shape):
+            self.fit((self.header.n_channels, *shape))
+        elif ndim < len(shape):
+            self.fit(tuple(np.delete(shape, np.argmin(shape)).tolist()))
 
 
 def shown(raster: Raster) -> NDArray[Any]:

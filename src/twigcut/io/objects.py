@@ -155,7 +155,7 @@ def _of_dataset(root: Path, background: str | None, has_classes: bool) -> list[L
     return [
         Labelled(
             e.name,
-            f"{e.name}{e.image.name[len(folders.stem_of(e.image)) :]}",
+            f"{e.name}{folders.ending_of(e.image)}",
             e.mask,
             partial(truth, e),
             has_classes or len(names) > 1,

@@ -1,7 +1,7 @@
 """What every file format is read into."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -41,6 +41,9 @@ class Header:
     @property
     def upright_scale(self) -> Scale:
         return self.scale._replace(sizes=self._upright(self.scale.sizes))
+
+    def at_scale(self, upright: Scale) -> "Header":
+        return replace(self, scale=upright._replace(sizes=self._upright(upright.sizes)))
 
     def _upright(self, axes: tuple[Any, ...]) -> tuple[Any, ...]:
         return (*axes[:-2], *axes[:-3:-1]) if self.orientation > 4 else axes

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ from .sorting import (
 _ALIKE = 20  # in one channel, between a photo and its compressed copy
 _LEAST_PAINT = 12, 40  # in a lossless and in a lossy copy
 _TONES = 33
+_VARIED = 200  # colours
 
 
 def as_copied(photo: NDArray[Any], copy: Bytes) -> Bytes | None:
@@ -56,7 +58,8 @@ def strokes_on(
     if jpeg_options:  # compressed alike, the two agree wherever there is no paint
         expected = _compressed(photo, jpeg_options)
         np.minimum(gap, gap_between(copy, expected), out=gap)
-    noise = float(np.quantile(sampled(gap), 0.6))
+    gaps = sampled(gap)
+    noise = float(np.quantile(gaps[gaps <= max(_ALIKE, gaps.min())], 0.6))
     least = max(_LEAST_PAINT[is_lossy or noise > 0], 6 * noise)
     if not is_lossy and (exact := _exact_paints(photo, copy, gap, gap > least)):
         return exact
@@ -84,29 +87,30 @@ def _resembles(photo: Bytes, copy: Bytes, tolerance: int) -> bool:
     usual = np.median(photo, axis=(0, 1)).astype(np.uint8)
     contrast, gap = gap_between(photo, usual), gap_between(photo, copy)
     shown = contrast > max(np.quantile(contrast, 0.999) / 2, 8)
-    if not shown.any() or np.median(gap) > tolerance:
+    alike = gap <= tolerance
+    # Where most of a copy is filled with paint, what is left must be too varied to agree by chance.
+    is_varied = alike.mean() > 0.05 and len(np.unique(packed(copy[gap <= _ALIKE // 4]))) > _VARIED
+    if not shown.any() or not (alike.mean() > 0.5 or is_varied):
         return False
     kept = gap[shown] < contrast[shown] / 2
     erased = gap_between(copy, usual)[shown] < contrast[shown] / 2
-    return bool(kept.mean() > 0.2 and erased.mean() < 0.25)
+    return bool(kept.mean() > 0.1 and erased.mean() < 0.25)
 
 
-def _tone_curve(values: NDArray[Any], tones: Bytes) -> tuple[Floats, Floats]:
-    """The usual tone of each range of values, with the ends of the scale on their own."""
+def _tone_curve(values: NDArray[Any], tones: Bytes) -> Floats:
+    """Two rows: the middle of each range of values, and its usual tone."""
     known = np.isfinite(values)
     order = np.argsort(values[known], kind="stable")
     values, tones = values[known][order], tones[known][order]
     if not len(values):
-        return np.zeros(1), np.zeros(1)
+        return np.zeros((2, 1))
     even = np.searchsorted(values, np.linspace(float(values[0]), float(values[-1]), _TONES))
     starts = np.union1d(even, np.linspace(0, len(values), _TONES).astype(int))
-    spans = [slice(*pair) for pair in zip(starts[:-1], starts[1:], strict=True)]  # noqa: RUF007
-    return np.array([np.median(values[s]) for s in spans]), np.array(
-        [np.median(tones[s]) for s in spans]
-    )
+    middles = [(np.median(values[a:b]), np.median(tones[a:b])) for a, b in pairwise(starts)]
+    return np.transpose(middles)
 
 
-def _toned(photo: NDArray[Any], curves: list[tuple[Floats, Floats]]) -> Bytes:
+def _toned(photo: NDArray[Any], curves: list[Floats]) -> Bytes:
     toned = np.empty(photo.shape, np.uint8)
     for rows in blocks(photo.shape[:2]):
         for channel, curve in enumerate(curves):

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from ...arrays import Floats, Ints, Mask
-from ..blocks import Bytes, blocks, gap_between, sampled, tiles
+from ..blocks import MARGIN, Bytes, blocks, gap_between, sampled, tiles
 from ..runs import TRANSPARENT, Indexed, packed, sizes_of, unpacked
 from .sorting import (
     FAINT,
@@ -21,8 +21,10 @@ from .sorting import (
 )
 
 _FAINT_GAP = 34  # in one channel: below it, no colour is `FAINT` away
+_FADED = 16
 _MID_GREY = 128
 _MOST_FILLED = 0.01  # of a picture: in a photo, colours that are no paint fill areas
+_MOST_FOREIGN = 0.25  # of the paint: colours that are no blend of it with the ground
 _TESTED_TILES = 40
 
 
@@ -53,7 +55,9 @@ def flattened(colours: Bytes, is_lossy: bool) -> Indexed | None:
     if (sampled(gap) <= 6).mean() < 0.05:
         return None
     patches = []
-    for tile in tiles(gap > _FAINT_GAP):
+    # A JPEG fades a click, but leaves a plain ground as it is.
+    least = min(FAINT, _FADED + 4 * float(np.median(sampled(gap)))) if is_lossy else FAINT
+    for tile in tiles(gap > int(least / 3**0.5)):
         rgb = colours[tile.around]
         offset = rgb.astype(np.float32) - ground
         strength = length_of(offset)
@@ -61,6 +65,9 @@ def flattened(colours: Bytes, is_lossy: bool) -> Indexed | None:
             offset -= np.einsum("...c->...", offset)[..., np.newaxis] * np.float32(0.8 / 3)
             offset = ndimage.uniform_filter(offset, (3, 3, 1))
         painted = standing_out(strength, FAINT, is_lossy)
+        if is_lossy:  # faint, and too far from any stroke to be its ringing
+            peak = ndimage.maximum_filter(strength, 2 * MARGIN + 1)
+            painted |= (strength > least) & (strength > peak / 1.5) & (peak <= FAINT)
         patches.append(Patch.of(tile, painted, offset, strength, rgb))
     same = SAME_LOSSY_PAINT if is_lossy else SAME_PAINT
     found = sorted_into_paints(patches, gap.shape, same, is_lossy)
@@ -169,15 +176,19 @@ def _explains(
     places: Ints, paints: Bytes, colours: Bytes, patches: list[Patch], is_airy: bool
 ) -> bool:
     """Whether all but the edges were paint or ground. An airbrush has edges of any width."""
-    n_filled, ground = 0, paints[0].astype(np.float32)
+    n_filled = n_foreign = 0
+    ground = paints[0].astype(np.float32)
     for tile, *_ in patches:
         flat, seen = paints[places[tile.around]], colours[tile.around]
         is_off = gap_between(flat, seen) > FAINT / 2
-        if is_airy and _filled(is_off).any():
-            paint, offset = flat - ground, seen - ground
+        if is_airy:
+            paint, offset = flat[is_off] - ground, seen[is_off] - ground
             share = length_of(offset) / length_of(paint).clip(1)
-            is_off &= length_of(offset - share[..., np.newaxis] * paint) > FAINT / 6
+            is_off[is_off] = length_of(offset - share[:, np.newaxis] * paint) > FAINT / 6
+            n_foreign += int(np.count_nonzero((is_off & (places[tile.around] > 0))[tile.own]))
         n_filled += int(np.count_nonzero(_filled(is_off)[tile.own]))
+    if n_foreign > _MOST_FOREIGN * np.count_nonzero(places):
+        return False
     changes = gap_between(paints[sampled(places)], sampled(colours))
     return bool(n_filled <= _MOST_FILLED * places.size and np.median(changes) <= 6)
 

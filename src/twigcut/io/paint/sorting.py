@@ -16,6 +16,8 @@ FAINT = 60  # a colour this near the ground is noise
 SAME_PAINT = 0.99  # the cosine between two hues
 SAME_LOSSY_PAINT = 0.9
 _HUE_STEPS = 40
+_LEAST_TINGE, _SAME_TINGE, _SAME_SPECK_TINGE = 0.25, 0.93, 0.8
+_SPECK = 0.25  # of the paint that it is taken for
 _SMEAR = 0.02  # of all paint
 
 
@@ -33,6 +35,13 @@ class Patch(NamedTuple):
         hues = hue[painted]
         hues /= length_of(hues)[:, np.newaxis].clip(1e-6)
         return cls(tile, painted, hues.astype(np.float16), strength[painted], rgb[painted])
+
+    @property
+    def is_own(self) -> Mask:
+        """For each painted pixel. In the margin, ringing may lack its stroke and pass for paint."""
+        own = np.zeros_like(self.painted)
+        own[self.tile.own] = True
+        return own[self.painted]
 
 
 def length_of(vectors: Floats) -> Floats:
@@ -58,7 +67,11 @@ def sorted_into_paints(
     if (hues := _usual_hues(patches, same)) is None:
         return None
     paints = [_paint_of_each(patch, hues) for patch in patches]
-    sizes = np.sum([np.bincount(each, minlength=len(hues)) for each in paints], axis=0)
+    owned = [paint[patch.is_own] for patch, paint in zip(patches, paints, strict=True)]
+    sizes = np.sum([np.bincount(each, minlength=len(hues)) for each in owned], axis=0)
+    if is_lossy:
+        original = _undulled(hues, sizes)
+        paints, sizes = [original[each] for each in paints], np.bincount(original, sizes, len(hues))
     used = np.flatnonzero(sizes)
     if is_lossy and len(used) > 2 and sizes[used].min() < _SMEAR * sizes.sum():
         return None  # a small third paint, or a smear between two
@@ -118,6 +131,20 @@ def _paint_of_each(patch: Patch, hues: Floats) -> Ints:
     np.add.at(cores, (stroke[core], nearest[core]), 1)
     real = (votes == votes.max(axis=1, keepdims=True)) | (cores > 0.25 * votes + 5)
     return np.argmax(cosines + 2 * real[stroke], axis=1).astype(np.int8)
+
+
+def _undulled(hues: Floats, sizes: Ints) -> Ints:
+    """The paint that each one really is. Compression leaves a click only a tinge of its colour."""
+    tinges = hues - hues.mean(axis=1, keepdims=True)
+    tinges /= length_of(tinges)[:, np.newaxis].clip(_LEAST_TINGE)
+    original = np.arange(len(hues), dtype=np.int8)
+    for paint in np.argsort(-sizes).tolist():
+        likeness = _cosines(tinges, tinges[paint]) * (sizes > sizes[paint])
+        best = likeness.argmax()
+        is_speck = _SPECK * sizes[best] > sizes[paint]
+        if likeness[best] > (_SAME_SPECK_TINGE if is_speck else _SAME_TINGE):
+            original[paint] = original[best]
+    return original
 
 
 def _colour_of(paint: int, patches: Sequence[Patch], paints: Sequence[Ints]) -> Floats:

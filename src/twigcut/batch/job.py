@@ -1,0 +1,146 @@
+"""One image, from its files to its mask."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import drawing
+from ..arrays import Ints
+from ..errors import InputError, naming
+from ..hints import BACKGROUND, OBJECT
+from ..io import output
+from ..io.dataset import Entry, fitted_painting
+from ..io.images import ImageFile, size_of
+from ..io.marks import Mark
+from ..io.masks import as_labels, label_table
+from ..io.scale import Scale
+from ..model import Model
+from ..model.recogniser import Recogniser
+from ..pipeline import segment
+from . import stamps
+
+
+class Pointing(NamedTuple):
+    """What the user gave besides the images. Each path is a file, or a folder of files."""
+
+    seeds: Path | None = None
+    background: str | None = None
+    prior: Path | None = None
+    box: Sequence[float] | None = None
+    #: (x, y) or (x, y, z) of clicks on the object, and on the background.
+    clicks: Sequence[Sequence[float]] = ()
+    background_clicks: Sequence[Sequence[float]] = ()
+    connected: bool = False
+    #: It overrules the files' own.
+    scale: Scale | None = None
+
+    @property
+    def ndim(self) -> int | None:
+        """The number of axes that the box or the clicks speak of."""
+        points = [*self.clicks, *self.background_clicks]
+        return len(self.box) // 2 if self.box else len(points[0]) if points else None
+
+
+class Labels(NamedTuple):
+    """What all files of a job agree on: the objects' marks if there are many, and their count."""
+
+    marks: Sequence[Mark] = ()
+    n_labels: int = 2
+
+
+@dataclass(frozen=True)
+class Job:
+    entry: Entry
+    pointing: Pointing
+    prior: Path | None
+    mask: Path
+    overlay: Path | None
+    #: Why it cannot run, if that is known from the start.
+    fault: str | None = None
+
+    @property
+    def inputs(self) -> list[Path]:
+        return [path for path in (*self.entry.files, self.entry.painted_on, self.prior) if path]
+
+    @property
+    def outputs(self) -> list[Path]:
+        return [path for path in (self.mask, self.overlay) if path]
+
+    def run(self, model: Model, shared: Labels = Labels(), recipe: str | None = None) -> None:  # noqa: B008
+        """With a `recipe`, the outputs are stamped as made from it."""
+        image, pointing = ImageFile(self.entry.image), self.pointing
+        image.load()
+        if pointing.ndim and not (self.entry.seeds or self.prior):
+            image.settle(pointing.ndim)
+        prior = self.read_prior(image)
+        seeds, n_labels = self._seeds(image, shared.marks)
+        output.require_mask_name(self.mask, seeds.ndim)
+        with naming(image.path):
+            spacing = pointing.scale.along(seeds.ndim) if pointing.scale else image.spacing
+            labels = segment(
+                image.pixels,
+                seeds,
+                model=model,
+                prior=prior,
+                box=pointing.box,
+                connected=pointing.connected,
+                spacing=spacing,
+            ).labels
+        n_labels = max(n_labels, shared.n_labels, 0 if prior is None else int(prior.max()) + 1)
+        if isinstance(model.network, Recogniser):
+            n_labels = model.network.n_labels
+        like = image.header.at_scale(pointing.scale) if pointing.scale else image.header
+        values, palette = output.mask_values(
+            labels if n_labels > 2 else labels > 0, n_labels, self.mask
+        )
+        texts = stamps.stamp(recipe, values) if recipe else {}
+        output.write_numbers(self.mask, values, palette, like, texts)
+        if self.overlay and labels.ndim == 2:
+            picture = drawing.overlay(image.pixels, labels, seeds)
+            output.write_picture(self.overlay, picture, **texts)
+        elif self.overlay:
+            slices = drawing.overlaid_slices(image.pixels, labels, seeds)
+            output.write_stack(self.overlay, slices, labels.ndim, like, texts)
+
+    def read_prior(self, image: ImageFile) -> Ints | None:
+        if self.prior is None:
+            return None
+        # Beside strokes, the named background is theirs.
+        named = None if self.entry.seeds else self.pointing.background
+        painting = fitted_painting(self.prior, image)
+        return as_labels(painting, label_table(painting, named))
+
+    def _seeds(self, image: ImageFile, marks: Sequence[Mark]) -> tuple[Ints, int]:
+        """The seeds, and the number of labels that they are of."""
+        seeds: Ints = np.zeros(image.shape, np.uint8)
+        n_objects = 1
+        if self.entry.seeds:
+            strokes, background = self.entry.read_strokes(image)
+            seeds = strokes.numbers(background, marks)[strokes.painting.index]
+            n_objects = len(marks or strokes.objects(background))
+        clicked = OBJECT if n_objects > 1 else max(int(seeds.max()), OBJECT)
+        for mark, clicks in (
+            (clicked, self.pointing.clicks),
+            (BACKGROUND, self.pointing.background_clicks),
+        ):
+            for click in clicks:
+                seeds[_pixel_at(click, image)] = mark
+        return seeds, n_objects + 1
+
+
+def _pixel_at(click: Sequence[float], image: ImageFile) -> tuple[int, ...]:
+    said, size = ",".join(f"{x:g}" for x in click), size_of(image.shape)
+    if len(click) != len(image.shape):
+        form = ",".join("XYZ"[: len(image.shape)])
+        raise InputError(
+            f"the click {said} does not fit {image.path}, which is {size}; give {form}"
+        )
+    if not all(0 <= x < n for x, n in zip(reversed(click), image.shape, strict=True)):
+        raise InputError(
+            f"the click {said} lies outside {image.path}, which is {size}; "
+            "count X from the left and Y from the top"
+        )
+    return tuple(int(x) for x in reversed(click))

@@ -1,0 +1,136 @@
+"""Which files go in and come out. What would spoil the whole batch stops it before it starts."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from ..errors import FileError, InputError, TwigcutError
+from ..io import folders, output
+from ..io.dataset import Entry, find_entries, require_files
+from ..io.formats import NIFTI, TIFF, read_header
+from ..io.marks import read_strokes
+from ..io.masks import require_dark_background
+from ..io.seeds import Strokes
+from ..model import Model
+from ..model.recogniser import Recogniser
+from .job import Job, Pointing
+
+
+def plan(
+    source: Path, pointing: Pointing, model: Model, masks: Path, overlays: Path | None
+) -> list[Job]:
+    """The jobs for an image or a folder, checked so that none overwrites an input or another."""
+    for path in filter(None, (source, pointing.seeds, pointing.prior)):
+        folders.require_path(path)
+    make = _jobs_of_folder if source.is_dir() else _job_of_image
+    jobs = make(source, pointing, masks, overlays)
+    if not (
+        isinstance(model.network, Recogniser) or pointing.prior or pointing.box or pointing.clicks
+    ):
+        jobs = _needing_seeds(jobs, source)
+    priors = [job.prior for job in jobs if job.prior]
+    if priors and (pointing.background is None or jobs[0].entry.seeds):
+        require_dark_background(list(dict.fromkeys(priors)))
+    output.require_distinct(
+        [path for job in jobs for path in job.outputs],
+        {path for job in jobs for path in job.inputs},
+        within=[path for path in (source, pointing.seeds, pointing.prior) if path],
+    )
+    return jobs
+
+
+def _job_of_image(image: Path, pointing: Pointing, mask: Path, overlay: Path | None) -> list[Job]:
+    entry = Entry(folders.stem_of(image), image, None, pointing.seeds, pointing.background)
+    ndim = _ndim(entry, pointing.prior, pointing)
+    output.require_mask_name(mask, ndim)
+    if overlay and ndim == 2:
+        output.picture_format(overlay)
+    elif overlay and overlay.suffix.lower() not in TIFF:
+        raise FileError(f"the overlay of a volume is a stack; end the name {overlay} in .tif")
+    return [Job(entry, pointing, pointing.prior, mask, overlay)]
+
+
+def _jobs_of_folder(
+    source: Path, pointing: Pointing, masks: Path, overlays: Path | None
+) -> list[Job]:
+    skip = [path for path in (masks, overlays, pointing.prior) if path]
+    entries = find_entries(source, pointing.seeds, pointing.background, skip, twins=True)
+    if pointing.seeds and pointing.seeds.is_file():
+        photo = _photo_under(pointing.seeds, entries)
+        entries = tuple(replace(entry, painted_on=photo) for entry in entries)
+    priors, jobs = _priors(entries, pointing.prior), []
+    for entry in entries:
+        prior, name = priors.get(entry.name), entry.image.name.lower()
+        picture = ".png" if _ndim(entry, prior, pointing) == 2 else ".tif"
+        mask = masks / (entry.name + next(filter(name.endswith, NIFTI), picture))
+        job = Job(entry, pointing, prior, mask, overlays and overlays / (entry.name + picture))
+        if pointing.prior and not prior:
+            job = replace(job, fault=folders.lacking([entry.image], pointing.prior))
+        jobs.append(job)
+    return _without_shared_hints(jobs, pointing)
+
+
+def _ndim(entry: Entry, prior: Path | None, pointing: Pointing) -> int:
+    """Of the mask. A file that cannot be read counts as an image, and its job will say why."""
+    if not entry.image.name.lower().endswith((*TIFF, *NIFTI)):
+        return 2
+    with suppress(FileError):
+        header = read_header(entry.image)
+        if header.has_loose_axes and (marks := entry.seeds or prior):
+            return len(read_header(marks).shape)
+        return (header.has_loose_axes and pointing.ndim) or len(header.shape)
+    return 2
+
+
+def _photo_under(seeds: Path, entries: Sequence[Entry]) -> Path | None:
+    """The image on whose copy the one seed file of all is painted; None if it is a plain layer."""
+    try:
+        Strokes(read_strokes(seeds), None)
+    except FileError:
+        for entry in entries:
+            with suppress(TwigcutError):
+                entry.strokes()
+                return entry.image
+        raise
+    return None
+
+
+def _priors(entries: Sequence[Entry], prior: Path | None) -> dict[str, Path]:
+    images = {entry.name: entry.image for entry in entries}
+    if prior is None or not prior.is_dir():
+        return dict.fromkeys(images, prior) if prior else {}
+    return folders.match(images, prior)
+
+
+def _without_shared_hints(jobs: Sequence[Job], pointing: Pointing) -> list[Job]:
+    """Beside ``a.jpg`` and ``a.png``, strokes named ``a`` may be for either."""
+    for_all = (None, pointing.seeds, pointing.prior)
+    hints = [{job.entry.seeds, job.prior}.difference(for_all) for job in jobs]
+    uses = Counter(path for paths in hints for path in paths)
+    checked = []
+    for job, paths in zip(jobs, hints, strict=True):
+        is_twin = folders.is_twin(job.entry.name, job.entry.image)
+        if is_twin and (shared := next((path for path in paths if uses[path] > 1), None)):
+            image = job.entry.image
+            fault = f"{shared} may be for {image} or for its namesake; name it {image.name}.png"
+            job = replace(job, fault=fault)
+        checked.append(job)
+    return checked
+
+
+def _needing_seeds(jobs: Sequence[Job], source: Path) -> list[Job]:
+    seeds = jobs[0].pointing.seeds
+    folder = seeds or f"the folder of seeds in {source}"
+    if not any(job.entry.seeds for job in jobs):
+        if seeds:
+            require_files([job.entry for job in jobs], "seeds", folder)
+        raise InputError(
+            f"nothing marks the object in {source}; give --seeds, --click, --box or --prior, "
+            "or a --model that was trained without seeds"
+        )
+    return [
+        job if job.entry.seeds else replace(job, fault=folders.lacking([job.entry.image], folder))
+        for job in jobs
+    ]

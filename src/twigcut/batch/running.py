@@ -1,0 +1,113 @@
+"""Run many jobs: as many at once as memory allows, each on its own, and none twice."""
+
+import hashlib
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..cluster import WorkerLostError
+from ..errors import FileError, TwigcutError
+from ..io.formats import read_header
+from ..io.images import ImageFile
+from ..io.seeds import Strokes, objects_of_job
+from ..model import Model
+from ..parallel import Executor, affordable_workers, executor
+from . import stamps
+from .job import Job, Labels
+
+# What one image takes, in bytes. A model with a network works on a large one in tiles.
+_PER_PIXEL, _PER_TILED_PIXEL, _FOR_TILES, _FOR_FILES_PER_PIXEL = 200, 15, 500_000_000, 8
+
+
+class Outcome(NamedTuple):
+    #: Why the job failed, if it did.
+    failure: str | None = None
+    #: Whether an earlier run had done it.
+    was_done: bool = False
+
+
+def run_all(
+    jobs: Sequence[Job], model: Model, workers: int | None, cluster: str | None = None
+) -> Iterator[Outcome]:
+    """Yields the outcome of each job in turn."""
+    if cluster is None:
+        workers = workers_for([job.entry.image for job in jobs], model, workers)
+    else:  # its workers have other working folders
+        jobs = [_absolute(job) for job in jobs]
+    with executor(workers, cluster) as pool:
+        shared = _shared_labels(jobs, pool)
+        weights = hashlib.sha256(model.model_dump_json().encode()).hexdigest()
+        options = jobs[0].pointing._replace(seeds=None, prior=None)
+        settings = repr((version("twigcut"), weights, options, shared))
+        n_done = 0
+        while n_done < len(jobs):
+            try:
+                for outcome in pool.map(_attempt, jobs[n_done:], model, shared, settings):
+                    n_done += 1
+                    yield outcome
+            except WorkerLostError as error:
+                n_done += 1
+                yield Outcome(f"{jobs[n_done - 1].entry.image}: {error}")
+
+
+def workers_for(images: Sequence[Path], model: Model, most: int | None) -> int:
+    """How many of these images can be segmented at once."""
+    return affordable_workers(_needs(images, is_tiled=model.network is not None), most)
+
+
+def _needs(images: Iterable[Path], is_tiled: bool) -> Iterator[int]:
+    for path in images:
+        with suppress(FileError):  # its job will say why
+            header = read_header(path)
+            n_pixels = math.prod(header.shape)
+            work = _PER_PIXEL * n_pixels
+            if is_tiled:
+                work = min(work, _FOR_TILES + _PER_TILED_PIXEL * n_pixels)
+            per_pixel = header.n_channels * header.bytes_per_value + _FOR_FILES_PER_PIXEL
+            yield work + per_pixel * n_pixels
+
+
+def _absolute(job: Job) -> Job:
+    def moved(owner: object, *names: str) -> dict[str, Any]:
+        return {name: path.absolute() for name in names if (path := getattr(owner, name))}
+
+    entry = replace(job.entry, **moved(job.entry, "image", "mask", "seeds", "painted_on"))
+    return replace(job, entry=entry, **moved(job, "prior", "mask", "overlay"))
+
+
+def _shared_labels(jobs: Sequence[Job], pool: Executor) -> Labels:
+    """A mark keeps its label from image to image, also where other marks are missing."""
+    distinct = {(job.entry.seeds, job.entry.mask, job.prior): job for job in jobs}
+    marks, counts = zip(*pool.map(_labels_of, distinct.values()), strict=True)
+    return Labels(objects_of_job(marks), max(counts))
+
+
+def _labels_of(job: Job) -> Labels:
+    with suppress(Exception):  # the job itself will report it
+        image = ImageFile(job.entry.image)
+        prior = job.read_prior(image)
+        marks = Strokes.objects(*job.entry.read_strokes(image)) if job.entry.seeds else []
+        return Labels(marks, 2 if prior is None else int(prior.max()) + 1)
+    return Labels()
+
+
+def _attempt(job: Job, model: Model, shared: Labels, settings: str) -> Outcome:
+    if job.fault:
+        return Outcome(job.fault)
+    try:
+        recipe = stamps.recipe_of(settings, job.inputs)
+        if stamps.are_current(recipe, job.outputs):
+            return Outcome(was_done=True)
+        job.run(model, shared, recipe)
+    except TwigcutError as error:
+        is_named = str(job.entry.image) in str(error)
+        return Outcome(str(error) if is_named else f"{job.entry.image}: {error}")
+    except MemoryError:
+        return Outcome(f"{job.entry.image}: there is not enough memory; try --workers 1")
+    except Exception as error:  # one image must not cost the others their night's work
+        return Outcome(f"{job.entry.image}: twigcut failed with {error!r}; please report this")
+    return Outcome()
