@@ -10,5 +10,15 @@ from experiments.tables import main
 if __name__ == "__main__":
     main(
         __package__,
-        ["first_mask", "editor", "cuts", "cooperation", "commands", "measuring", "learning"],
+        [
+            "everything",
+            "first_mask",
+            "large",
+            "editor",
+            "grabcut",
+            "torch_losses",
+            "cuts",
+            "cooperation",
+            "learning",
+        ],
     )

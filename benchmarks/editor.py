@@ -24,15 +24,15 @@ STOPWATCH = """() => {
 N_FILES, N_VISITED = 5000, 200
 
 
-def delays(page, path, example, n_strokes):
+def delays(page, path, seeds, n_strokes):
     """The milliseconds until previews, and until final masks. The first stroke only warms up."""
-    rng, size = np.random.default_rng(0), example.truth.shape[::-1]
+    rng, size = np.random.default_rng(0), seeds.shape[::-1]
     with browser.server(path) as (_, url):
         user = browser.User(page, url)
         page.evaluate(STOPWATCH)
         for number in range(n_strokes + 1):
             mark = 2 - number % 2
-            y, x = rng.choice(np.argwhere(example.seeds == mark))
+            y, x = rng.choice(np.argwhere(seeds == mark))
             user.draw((x, y), (x + 3, y + 2), size=size, button="left" if mark == 2 else "right")
         found = page.evaluate("delays")
     return found["true"][1:], found["false"][1:]
@@ -76,8 +76,8 @@ def run(data):
         photo = Image.fromarray(example.image)
         photo.save(scratch / "small.png")
         photo.resize((4240, 2829), Image.Resampling.BICUBIC).save(scratch / "large.jpg", quality=95)
-        small = delays(page, scratch / "small.png", example, 30)[1]
-        previews, large = delays(page, scratch / "large.jpg", example, 8)
+        small = delays(page, scratch / "small.png", example.seeds, 30)[1]
+        previews, large = delays(page, scratch / "large.jpg", example.seeds, 8)
         measured = {
             "0.27 megapixels": small,
             "12 megapixels, preview": previews,

@@ -10,8 +10,12 @@ if __name__ == "__main__":
         "ablation",
         "unattended",
         "five_examples",
+        "large",
+        "volumes",
+        "unet",
         "front_page",
         "screenshot",
+        "napari_screenshot",
     ]
     main(
         __package__, [*models, "study", "metrics", "hinge", "scribbles", "table2", "slides", "caps"]

@@ -1,6 +1,7 @@
 """Work on a large image in tiles, which bounds the memory and uses every core."""
 
 import os
+import threading
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -8,11 +9,14 @@ from ..arrays import Mask, Shape
 from ..parallel import executor
 from ..resample import Window
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 #: For images and volumes. Smaller tiles follow an outline more closely, but have more margin.
 SIDES = {2: 400, 3: 68}
 MOST_THREADS = 8  # each holds a tile's planes
+
+_here = threading.local()
 
 
 def tiles_of(
@@ -37,8 +41,14 @@ def tiles_of(
     return [tile for box in needed([window]) for tile in needed(tiles_of(box, shape, spare=spare))]
 
 
-def for_each(work: Callable[[Window], Result], tiles: Sequence[Window]) -> list[Result]:
-    if len(tiles) < 2:
-        return list(map(work, tiles))
+def for_each(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """On threads, unless it is already on one of them."""
+    if len(items) < 2 or getattr(_here, "is_working", False):
+        return list(map(work, items))
+
+    def run(item: Item) -> Result:
+        _here.is_working = True
+        return work(item)
+
     with executor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
-        return list(pool.map(work, tiles))
+        return list(pool.map(run, items))

@@ -135,14 +135,17 @@ class Cascade(BaseModel):
         """For the refiner. A large image is first read at a smaller size, and that is its guess."""
         smaller = [each.smaller for each in evidences if each.smaller]
         if not smaller:
-            settled = (amended(each, self.locator.guess) for each in evidences)
-            return [Guess(each, self.locator.guess(each)) for each in settled]
+            return for_each(self._located, evidences)
         window = smaller[0].picture.window
         logits = [self.read(guess, window).logit for guess in self.guesses(smaller)]
         return [
             Guess(each, CONVICTION * logit, is_coarse=True)
             for each, logit in zip(evidences, _leads(logits), strict=True)
         ]
+
+    def _located(self, evidence: Evidence) -> Guess:
+        evidence = amended(evidence, self.locator.guess)
+        return Guess(evidence, self.locator.guess(evidence))
 
 
 def _leads(logits: list[Floats]) -> Iterator[Floats]:
