@@ -75,9 +75,11 @@ def test_bad_ranks_are_refused(arguments):
 
 
 def test_a_whole_study_recovers_the_raters_loss(run, study, page):
-    rng, names = np.random.default_rng(0), ["=1+1", "<b>Ann</b>"]
+    names = ["=1+1", "<b>Ann</b>"]
 
     def dislike(truth, result):
+        # The same whatever the order in which the study shows the results, which is random.
+        rng = np.random.default_rng(np.count_nonzero(result))
         return losses.Area()(truth, result) * rng.uniform(0.9, 1.1)
 
     with scripted.served("study", names) as (picker, *raters):
