@@ -296,10 +296,12 @@ def test_a_half_turn_is_settled_by_a_copy_and_noted_for_a_layer(run, mask_from, 
     assert (twigcut.read_mask("m.png") == clean).all()
 
 
-def test_strokes_on_a_viewers_rendering_of_a_deep_image(mask_from):
-    image = tiff(np.uint16(4095 * (GREY / 255) ** 2))()
-    found = twigcut.read_seeds(pillow("s.png", on_photo(photo=GREY))(), "blue", image=image)
-    assert (found == SEEDS).all()
+@pytest.mark.parametrize(
+    ("deep", "shown"), [(np.uint16(4095 * (GREY / 255) ** 2), GREY), (DEEP * 16, IMAGE)]
+)
+def test_strokes_on_a_viewers_rendering_of_a_deep_image(run, deep, shown):
+    copy = pillow("s.png", on_photo(photo=shown))()
+    assert (twigcut.read_seeds(copy, "blue", image=tiff(deep)()) == SEEDS).all()
 
 
 def test_strokes_on_a_jpeg_that_was_saved_again(mask_from, clean):
@@ -328,6 +330,8 @@ def test_a_white_layer_is_no_copy_of_a_scan_on_white(mask_from):
         (pillow("s.png", on_photo()[::-1]), "looks like a photo"),
         (pillow("s.jpg", on_photo()[::-1]), "looks like a photo"),
         (pillow("s.png", GREY[::-1]), "looks like a photo"),
+        (pillow("s.png", soft(paints(SEEDS, 0, 100, 200))), "too smeared"),
+        (pillow("s.jpg", paints(SEEDS, 0, 100, 200), quality=90), "too smeared"),
         (pillow("s.png", IMAGE), "no strokes"),
         (pillow("s.jpg", SEEDS, quality=100), "as PNG"),
         (pillow("s.png", np.rot90(ON_WHITE)), "seems to be turned"),

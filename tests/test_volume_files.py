@@ -126,6 +126,15 @@ def test_slices_saved_one_by_one_or_as_channels_are_a_volume(run, expected):
     assert (found == expected).all()
 
 
+def test_the_seeds_tell_a_narrow_volume_from_an_image_with_many_channels(run):
+    volume, seeds = (np.moveaxis(each, 0, -1) for each in (VOLUME, SEEDS))
+    for name, values in {"a.tif": volume, "s.tif": seeds, "flat.tif": SEEDS[4]}.items():
+        tifffile.imwrite(name, values)
+    assert segmented(run, "a.tif", "s.tif", "m.tif").shape == seeds.shape
+    assert segmented(run, "a.tif", "flat.tif", "m.png").shape == SEEDS[4].shape
+    assert run("score", "s.tif", "m.tif")[0] == 0
+
+
 def test_own_seeds_name_their_convention_in_any_format(run):
     for name in ("s.tif", "s.nii.gz"):
         twigcut.write_seeds(name, SEEDS, image=nifti("a.nii", VOLUME))

@@ -79,7 +79,7 @@ def _ndim(entry: Entry, prior: Path | None, pointing: Pointing) -> int:
     with suppress(FileError):
         header = read_header(entry.image)
         if header.has_loose_axes and (marks := entry.seeds or prior):
-            return len(read_header(marks).shape)
+            return len(read_header(marks).as_marks().shape)
         return (header.has_loose_axes and pointing.ndim) or len(header.shape)
     return 2
 

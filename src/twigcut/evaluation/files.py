@@ -71,7 +71,9 @@ def score_all(
 
 def _score_pair(pair: Pair, drawn_loss: Loss) -> dict[str, float]:
     truth, prediction = read_mask_pair(pair.files, pair.backgrounds)
-    spacing = ImageFile(pair.files[0]).spacing
+    file = ImageFile(pair.files[0])
+    file.fit(truth.shape)
+    spacing = file.spacing
     with naming(pair.files[1]):
         scores = score(truth, prediction, spacing=spacing)
     if pair.drawing:

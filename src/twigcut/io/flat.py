@@ -16,7 +16,7 @@ from .images import ImageFile, shown
 from .runs import TRANSPARENT, Indexed, indexed, packed, unpacked
 
 _MOST_PLAIN_COLOURS = 3  # with more, edges may be soft
-_MOST_BLENDS = 1 << 16
+_FEWEST_BLENDS, _MOST_BLENDS = 12, 1 << 16
 _FEWEST_PHOTO_COLOURS = 32
 _WHOLE = 0.02  # NIfTI may store labels with a slope, which leaves them this far from whole
 
@@ -34,7 +34,9 @@ class Flat(NamedTuple):
 
 def flat_of(path: str | os.PathLike[str], raster: Raster, image: ImageFile | None = None) -> Flat:
     """`image` is one on whose copy the marks may have been painted."""
-    values, header = raster.values, raster.header
+    header = raster.header.as_marks()
+    raster = replace(raster, header=header, values=raster.values.reshape(*header.shape, -1))
+    values = raster.values
     n_colours = values.shape[-1] - raster.has_alpha
     if n_colours not in (1, 3):
         raise FileError(f"{path} has several channels; save the one with the marks, or as slices")
@@ -134,20 +136,20 @@ def _of_colours(path: str | os.PathLike[str], raster: Raster, image: ImageFile |
 
         if image and not is_soft and (copy := _on_copy(path, raster, image)):
             return copy
-        flattened = None
+        flattened, is_blurred = None, False
         if alpha is not None and opaque is not None:
             if (is_soft or raster.is_lossy) and not (found and _is_photo(found, header)):
                 flattened = layers.flattened_layer(colours, alpha, opaque)
-        elif found is None or layers.has_soft_edges(found):
+        elif is_blurred := found is None or layers.has_soft_edges(found):
             flattened = layers.flattened(colours, raster.is_lossy)
         if flattened:
             return _flat(header, _in_order(flattened))
-        if labelled:
+        if labelled and found and not _is_photo(found, header):
             return labelled
-        if raster.is_lossy:
+        if raster.is_lossy or (is_blurred and found and len(found.values) > _FEWEST_BLENDS):
             raise FileError(
-                f"{path} looks like a photo, or compression has smeared its marks; save them as "
-                "PNG, alone or on a copy of the image (image= in Python)"
+                f"{path} looks like a photo, or its marks are too smeared to tell apart; save them "
+                "in strong colours as PNG, alone or on a copy of the image (image= in Python)"
             )
     if found is None or len(found.values) > MAX_COLOURS + 1 or _is_photo(found, header):
         return _photo(header, opaque)

@@ -31,6 +31,8 @@ class Header:
     texts: Mapping[Any, Any] = field(default_factory=dict)
     #: Whether the file leaves open which of its axes are channels and which are slices.
     has_loose_axes: bool = False
+    #: Whether its last axis is taken for channels only because it is short.
+    has_guessed_channels: bool = False
     #: NiBabel's header, which places the voxels in space.
     nifti: Any = None
 
@@ -41,6 +43,13 @@ class Header:
     @property
     def upright_scale(self) -> Scale:
         return self.scale._replace(sizes=self._upright(self.scale.sizes))
+
+    def as_marks(self) -> "Header":
+        """Seeds and masks have no channels to guess."""
+        if not self.has_guessed_channels:
+            return self
+        shape = (*self.shape, self.n_channels)
+        return replace(self, shape=shape, n_channels=1, has_guessed_channels=False)
 
     def at_scale(self, upright: Scale) -> "Header":
         return replace(self, scale=upright._replace(sizes=self._upright(upright.sizes)))

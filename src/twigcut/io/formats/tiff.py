@@ -43,6 +43,7 @@ def open_tiff(file: BinaryIO) -> Opened:
         _scale(tiff, len(shape)),
         tiff.imagej_metadata or {},
         has_loose_axes=not {*axes}.isdisjoint(_UNNAMED) or axes in ("CYX", "SYX"),
+        has_guessed_channels=len(shape) == 2 and [axes[axis] for axis in channels] == ["X"],
     )
 
     def decode() -> Raster:

@@ -27,7 +27,7 @@ from .sorting import (
 
 _ALIKE = 20  # in one channel, between a photo and its compressed copy
 _LEAST_PAINT = 12, 40  # in a lossless and in a lossy copy
-_TONES = 33
+_TONES, _FAR_TONE = 33, 60
 _VARIED = 200  # colours
 
 
@@ -59,8 +59,8 @@ def strokes_on(
         expected = _compressed(photo, jpeg_options)
         np.minimum(gap, gap_between(copy, expected), out=gap)
     gaps = sampled(gap)
-    noise = float(np.quantile(gaps[gaps <= max(_ALIKE, gaps.min())], 0.6))
-    least = max(_LEAST_PAINT[is_lossy or noise > 0], 6 * noise)
+    noise, most = np.quantile(gaps[gaps <= max(_ALIKE, gaps.min())], [0.6, 0.95]).tolist()
+    least = max(_LEAST_PAINT[is_lossy or most > 0], 6 * noise)
     if not is_lossy and (exact := _exact_paints(photo, copy, gap, gap > least)):
         return exact
     patches = []
@@ -104,10 +104,19 @@ def _tone_curve(values: NDArray[Any], tones: Bytes) -> Floats:
     values, tones = values[known][order], tones[known][order]
     if not len(values):
         return np.zeros((2, 1))
+    # A narrow range of values may lie wholly under a stroke, so wide ones first find the paint.
+    rough = _medians(values, tones, np.linspace(0, len(values), _TONES))
+    is_plain = np.abs(np.interp(values, *rough) - tones) < _FAR_TONE
+    if not is_plain.any():
+        return rough
+    values, tones = values[is_plain], tones[is_plain]
     even = np.searchsorted(values, np.linspace(float(values[0]), float(values[-1]), _TONES))
-    starts = np.union1d(even, np.linspace(0, len(values), _TONES).astype(int))
-    middles = [(np.median(values[a:b]), np.median(tones[a:b])) for a, b in pairwise(starts)]
-    return np.transpose(middles)
+    return _medians(values, tones, np.append(even, np.linspace(0, len(values), _TONES)))
+
+
+def _medians(values: NDArray[Any], tones: Bytes, bounds: Floats) -> Floats:
+    spans = pairwise(np.unique(bounds.astype(int)))
+    return np.transpose([(np.median(values[a:b]), np.median(tones[a:b])) for a, b in spans])
 
 
 def _toned(photo: NDArray[Any], curves: list[Floats]) -> Bytes:

@@ -25,6 +25,7 @@ _FADED = 16
 _MID_GREY = 128
 _MOST_FILLED = 0.01  # of a picture: in a photo, colours that are no paint fill areas
 _MOST_FOREIGN = 0.25  # of the paint: colours that are no blend of it with the ground
+_LEVEL, _FEWEST_LEVEL = 0.19, 20  # a flat stroke's spread as a share of its strength; its pixels
 _TESTED_TILES = 40
 
 
@@ -142,6 +143,8 @@ def _flat_greys(greys: Bytes, is_lossy: bool) -> Indexed | None:
             return None if gap.any() else Indexed(gap, packed(ground[np.newaxis]))
         if (np.flatnonzero(counts * (apart > 2 * _FAINT_GAP)) > ground[0]).std() > 0:
             return None  # paints on both sides of the ground
+        if _has_plateau(gap, _FAINT_GAP, int(0.75 * apart[strong.argmax()])):
+            return None  # a second grey, which a thin stroke of the first looks just like
         paint = _pure(np.full(3, strong.argmax()))[0] if is_lossy else strong.argmax()
         levels = np.array([ground[0], paint], np.uint8)
         places = _two_levels(gap, int(apart[strong.argmax()]), is_lossy).view(np.uint8)
@@ -149,6 +152,19 @@ def _flat_greys(greys: Bytes, is_lossy: bool) -> Indexed | None:
     if np.median(unexplained) > 6 or _filled(unexplained > FAINT / 2).mean() > _MOST_FILLED:
         return None
     return Indexed(places, packed(levels[:, np.newaxis]))
+
+
+def _has_plateau(gap: Bytes, low: int, high: int) -> bool:
+    """Whether values between these fill more than the ridge of a thin stroke."""
+    between, n_level = (gap > low) & (gap < high), 0
+    for tile in tiles(between):
+        part = gap[tile.around]
+        spread = ndimage.maximum_filter(part, 3) - ndimage.minimum_filter(part, 3)
+        is_peak = ndimage.maximum_filter(part, 9) < high
+        n_level += int(
+            np.count_nonzero(((spread < _LEVEL * part) & is_peak & between[tile.around])[tile.own])
+        )
+    return n_level > _FEWEST_LEVEL
 
 
 def _two_levels(gap: Bytes, full: int, is_lossy: bool) -> Mask:
