@@ -112,6 +112,14 @@ def test_an_unexpected_failure_costs_one_image(run, dataset, beetles, monkeypatc
     assert "beetle1.png" in errors.splitlines()[0]
 
 
+def test_masks_beside_their_photos_are_no_photos_in_a_second_run(run, dataset):
+    Path("out").mkdir()
+    Image.open(dataset / "images/beetle0.png").save("out/a.jpg")
+    command = ["segment", "out", "--box", "5,5,75,60", "-o", "out"]
+    assert run(*command)[0] == 0
+    assert "1 of 1 masks to out, 1 of them in an earlier run" in run(*command)[2]
+
+
 def test_strokes_are_not_overwritten_by_masks(run, dataset):
     code, _, errors = run(*MATCHED, "-o", "beetles/seeds")
     assert (code, "overwrite an input" in errors) == (1, True)

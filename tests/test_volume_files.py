@@ -173,6 +173,13 @@ def test_evaluate_and_score_agree_on_a_data_set_of_volumes(run, scans):
     assert twigcut.read_image("looks/0.png").shape == (28, 32, 3)
 
 
+def test_the_command_trains_on_volumes(run, scans):
+    options = ["--model", "default", "--loss", "hamming", "--regularizer", "0.01"]
+    assert run("train", scans, "-o", "model.json", *options)[0] == 0
+    evaluated = json.loads(run("evaluate", scans, "--model", "model.json", "--json")[1])
+    assert evaluated["mean"]["dice"] > 0.9
+
+
 def test_score_gives_the_losses_the_voxel_size(run):
     found = np.roll(TRUTH, 1, axis=0)
     output = run("score", stack("t.tif", TRUTH), stack("p.tif", found), "--json")[1]

@@ -15,6 +15,7 @@ from ..io.masks import require_dark_background
 from ..io.seeds import Strokes
 from ..model import Model
 from ..model.recogniser import Recogniser
+from . import stamps
 from .job import Job, Pointing
 
 
@@ -56,6 +57,9 @@ def _jobs_of_folder(
     source: Path, pointing: Pointing, masks: Path, overlays: Path | None
 ) -> list[Job]:
     skip = [path for path in (masks, overlays, pointing.prior) if path]
+    for folder in filter(None, (masks, overlays)):
+        if folder.resolve() in (source.resolve(), (source / "images").resolve()):
+            skip += stamps.stamped_in(folder)  # they lie among the images, and are none
     entries = find_entries(source, pointing.seeds, pointing.background, skip, twins=True)
     if pointing.seeds and pointing.seeds.is_file():
         photo = _photo_under(pointing.seeds, entries)

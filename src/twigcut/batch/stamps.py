@@ -5,14 +5,15 @@ longer holds once an input, an option or the model has changed, or the mask itse
 """
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from ..arrays import Ints
 from ..errors import FileError
-from ..io.formats import read_raster
+from ..io.formats import read_header, read_raster
 
 TAG, FORMAT_VERSION = "twigcut-job", 1
 _DIGITS = 32  # NIfTI has room for 80 characters of text
@@ -35,6 +36,14 @@ def stamp(recipe: str, mask: Ints) -> dict[str, str]:
     digest = hashlib.sha256(recipe.encode())
     digest.update(np.ascontiguousarray(mask).data)
     return {TAG: f"v{FORMAT_VERSION}-{digest.hexdigest()[:_DIGITS]}"}
+
+
+def stamped_in(folder: Path) -> Iterator[Path]:
+    """The outputs of earlier runs."""
+    for path in filter(Path.is_file, folder.rglob("*")):
+        with suppress(FileError):
+            if TAG in read_header(path).texts:
+                yield path
 
 
 def are_current(recipe: str, outputs: Sequence[Path]) -> bool:

@@ -46,7 +46,7 @@ def plan(
             for name, path in truths.items()
         ]
     else:
-        pairs = [Pair(prediction.stem, (truth, prediction), backgrounds, drawings)]
+        pairs = [Pair(folders.stem_of(prediction), (truth, prediction), backgrounds, drawings)]
     if truth_background is None:
         require_dark_background([pair.files[0] for pair in pairs])
     elif prediction_background is None:  # it may have been drawn like the truth, or not

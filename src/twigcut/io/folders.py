@@ -50,13 +50,13 @@ def list_images(folder: Path, skip: Iterable[Path] = (), twins: bool = False) ->
 
 def _files_in(folder: Path, skip: Iterable[Path]) -> list[Path]:
     skipped = [place.resolve() for place in skip if place.resolve() != folder.resolve()]
-    skipped = [place for place in skipped if place.is_relative_to(folder.resolve())]
+    inside = {place for place in skipped if place.is_relative_to(folder.resolve())}
     return [
         path
         for path in sorted(folder.rglob("*"))
         if path.name.lower().endswith((*PICTURES, *NIFTI, *FOREIGN))
         and not any(p[0] == "." or p in _STRAY_FOLDERS for p in path.relative_to(folder).parts)
-        and not (skipped and any(map(path.resolve().is_relative_to, skipped)))
+        and (not inside or inside.isdisjoint([path.resolve(), *path.resolve().parents]))
         and not path.is_dir()
     ]
 
