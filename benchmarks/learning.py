@@ -4,7 +4,6 @@ from dataclasses import replace
 from statistics import geometric_mean
 
 import numpy as np
-from skimage.morphology import skeletonize
 
 import twigcut
 from experiments.protocol import Bench, hard60, splits
@@ -14,14 +13,10 @@ from twigcut.parallel import executor
 from twigcut.training.case import Case
 
 from .baseline import PlainOracle, algorithm_1
+from .peers import cldice
 from .timing import fastest, in_new_process, memory, timed
 
 REGULARIZER, TOLERANCE = 1e-5, 0.01
-
-
-def cldice(truth, guess):
-    precision, recall = truth[skeletonize(guess)].mean(), guess[skeletonize(truth)].mean()
-    return 2 * precision * recall / (precision + recall)
 
 
 def scoring_ratios(truth):

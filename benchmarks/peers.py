@@ -3,6 +3,7 @@
 import maxflow
 import numpy as np
 import thinmaxflow
+from skimage.morphology import skeletonize
 
 from twigcut.grid import edge_ends
 
@@ -52,3 +53,8 @@ def thinmaxflow_graph(problem):
     for tail, head, weight in zip(tails, heads, weights, strict=True):
         graph.add_edge(tail, head, weight, weight)
     return graph
+
+
+def cldice(truth, guess):
+    precision, recall = truth[skeletonize(guess)].mean(), guess[skeletonize(truth)].mean()
+    return 2 * precision * recall / (precision + recall)

@@ -1,6 +1,5 @@
 """Train the bundled model `volume`, on made-up volumes and on two folds of `hippocampus`."""
 
-import nibabel
 import numpy as np
 
 import twigcut
@@ -13,6 +12,7 @@ from twigcut.training.curriculum import Exercise
 from twigcut.training.images import fit_head
 
 from .bundle import HEAD_OPTIONS, LOCATOR_CUES, REFINER_CUES, taught
+from .folds import photos
 from .stages import kept
 
 HELD_OUT = 0
@@ -21,16 +21,7 @@ FOR_LOCATOR, FOR_REFINER, FOR_HEAD = range(3)
 
 
 def scans(data, folds):
-    files = sorted((data / "hippocampus" / "images").iterdir())
-    return [
-        twigcut.Example(
-            np.asarray(nibabel.load(f).dataobj),
-            np.asarray(nibabel.load(f.parent.parent / "masks" / f.name).dataobj).astype(int),
-            spacing=(1, 1, 1),
-        )
-        for k in folds
-        for f in files[k::3]
-    ]
+    return list(photos(data, "hippocampus", folds))
 
 
 def exercises(data, n, course, purpose):

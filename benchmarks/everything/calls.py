@@ -16,7 +16,7 @@ from twigcut import losses
 from twigcut.cues import Picture
 
 from .. import problems
-from ..peers import pymaxflow_mask, skimage_cldice
+from ..peers import cldice, pymaxflow_mask
 from ..timing import timed
 from .inputs import LARGE, MEDIUM, SMALL, TINY, Row, ball, cup, dabs, name_of, noise
 
@@ -49,7 +49,10 @@ def segmenting():
         yield raced("segment", title, partial(twigcut.segment, pixels, marks), "grabCut", theirs)
     plain = "`segment`, 600×400", partial(twigcut.segment, image, seeds)
     large = raced("segment", name_of(LARGE), partial(twigcut.segment, *cup(LARGE)), *plain)
-    yield large._replace(baseline="600×400, per pixel", baseline_seconds=large.baseline_seconds * np.prod(LARGE) / seeds.size)
+    yield large._replace(
+        baseline="600×400, per pixel",
+        baseline_seconds=large.baseline_seconds * np.prod(LARGE) / seeds.size,
+    )
     click = np.zeros_like(seeds)
     click[135, 300] = 2
     yield raced("segment", "one click", partial(twigcut.segment, image, click), *plain)
@@ -115,9 +118,9 @@ def judging():
     for shape in (SMALL, MEDIUM):
         mask = twigcut.segment(*cup(shape)).mask
         other, given = np.roll(mask, 5, axis=1), name_of(shape)
-        cldice = "clDice with scikit-image", partial(skimage_cldice, mask, other)
-        yield raced("`Skeleton()`", given, partial(losses.Skeleton(), mask, other), *cldice)
-        yield raced("score", given, partial(twigcut.score, mask, other), *cldice)
+        usual = "clDice with scikit-image", partial(cldice, mask, other)
+        yield raced("`Skeleton()`", given, partial(losses.Skeleton(), mask, other), *usual)
+        yield raced("score", given, partial(twigcut.score, mask, other), *usual)
         yield raced(
             "measure",
             given,

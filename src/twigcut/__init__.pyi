@@ -20,6 +20,7 @@ from .flow import min_cut_edges as min_cut_edges
 from .io.dataset import Dataset as Dataset
 from .io.dataset import read_dataset as read_dataset
 from .io.images import read_image as read_image
+from .io.images import read_spacing as read_spacing
 from .io.masks import read_mask as read_mask
 from .io.output import write_mask as write_mask
 from .io.seeds import read_seeds as read_seeds
