@@ -20,6 +20,7 @@ from .networks import Network
 
 ZOOM_MARGIN = 0.25  # around the object, as a share of its size
 LEAST_ZOOM = 1.5  # the gain in cells on the object that is worth a second look
+IN_A_BOX = 0.1, 1.1  # both, where a box already says how far the object reaches
 CONVICTION = 8  # a smaller level has settled the regions; a larger one is to move only their edges
 PRIOR_WEIGHT = 0.8  # log odds; where the image leaves doubt, a prior stays as it is
 CLOSER_SHARE = 0.6  # of the second look, in the mean of both
@@ -36,8 +37,9 @@ class Locator(Network):
         guess = resized(self._look(picture.view, evidence), picture.shape)
         found = ((guess > -1) & ~evidence.outside) | evidence.inside
         if found.any():
-            window = Window.around(found, ZOOM_MARGIN)
-            if LEAST_ZOOM * window.size < guess.size:
+            margin, least = (ZOOM_MARGIN, LEAST_ZOOM) if evidence.box is None else IN_A_BOX
+            window = Window.around(found, margin)
+            if least * window.size < guess.size:
                 closer = resized(self._look(picture.view_of(window), evidence), window.shape)
                 guess[window.slices] += CLOSER_SHARE * (closer - guess[window.slices])
         return guess
