@@ -105,22 +105,19 @@ class LinearEnergy:
         Without weights, it is done where the labels cut more than `FIRST_CAP` of a group.
         """
         _, on_edges, on_caps = parts = [np.zeros(size) for size in self._sizes]
-        if self.caps is not None:
-            edges = np.flatnonzero(self.neighbours.cut_by(labels))
-            ends, groups = labels.ravel()[self.neighbours.ends(edges)], self.caps.groups[:, edges]
-            shares = self.caps.weighted(on_caps).shares
-            for label, group in np.ndindex(self.caps.descriptors.shape[:2]):
-                leaving = edges[((ends == label) & (groups == group)).any(axis=0)]
-                cut = shares[label] * self.pairwise.total(leaving)
-                cap = self.caps.descriptors[label, group]
-                if weights is None:
-                    pays = (
-                        shares[label] * len(leaving)
-                        > FIRST_CAP * (self.caps.groups[0] == group).sum()
-                    )
-                else:
-                    pays = (weights[self._sizes[0] :] * np.append(-cut, cap)).sum() < 0
-                if pays:
-                    on_edges -= (1 - self.caps.slope) * cut
-                    on_caps += (1 - self.caps.slope) * cap
+        if (caps := self.caps) is None:
+            return np.concatenate(parts)
+        edges = np.flatnonzero(self.neighbours.cut_by(labels))
+        ends, groups = labels.ravel()[self.neighbours.ends(edges)], caps.groups[:, edges]
+        shares = caps.weighted(on_caps).shares
+        for label, group in np.ndindex(caps.descriptors.shape[:2]):
+            leaving = edges[((ends == label) & (groups == group)).any(axis=0)]
+            cut, cap = shares[label] * self.pairwise.total(leaving), caps.descriptors[label, group]
+            if weights is None:
+                pays = shares[label] * len(leaving) > FIRST_CAP * (caps.groups[0] == group).sum()
+            else:
+                pays = (weights[self._sizes[0] :] * np.append(-cut, cap)).sum() < 0
+            if pays:
+                on_edges -= (1 - caps.slope) * cut
+                on_caps += (1 - caps.slope) * cap
         return np.concatenate(parts)

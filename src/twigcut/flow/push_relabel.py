@@ -1,15 +1,26 @@
-"""Maximum flow by push-relabel (Goldberg and Tarjan, 1988), inside a horizon that grows.
+"""Maximum flow by push-relabel, inside a horizon that grows.
 
-There are no terminal arcs: a node holds an excess (positive) or a deficit (negative), and the
-flow is maximal once no excess can reach a deficit. A round
+Goldberg and Tarjan, "A new approach to the maximum-flow problem", J. ACM 35(4), 1988. As there,
+every node has an excess and a label that is at most its distance to the sink. A *push* moves
+excess along a residual arc to a node whose label is one less, and a *relabel* raises a label to
+one more than the lowest that a residual arc leads to. Two things differ from the paper:
 
-1. labels nodes with their distance to a deficit, as far as the horizon;
-2. sweeps all excess towards the deficits, farthest node first, so that it travels in bulk;
-3. discharges what is left over, first in first out, until the labels have grown stale.
+- There is no source or sink. A node starts with an excess (positive) or a deficit (negative), and
+  every deficit is a sink with the label 0. The flow is maximal once no excess can reach a deficit.
+  Excess that is left is never sent back, since the cut does not need that.
+- Labels are found afresh in every round, and only as far as the horizon. In an image most of the
+  flow is short, and a boundary is soon saturated. The search never passes it again, so the inside
+  of a region is never visited.
 
-In an image most of the flow is short, and a boundary is soon saturated. The search never passes
-it again, so with a horizon the inside of a region is never visited. Once the horizon spans the
-graph this is push-relabel with global relabelling, and it ends for the same reason.
+A round has four steps, which are marked in `_run_round`:
+
+1. a breadth-first *search* gives nodes their exact distances, which is a global relabelling;
+2. a *sweep* pushes from each node once, the highest label first, so that excess travels in bulk;
+3. the *discharge* pushes and relabels what is left, first in first out, until labels are stale;
+4. the labels are forgotten.
+
+Once the horizon spans the graph this is the paper's first-in, first-out algorithm with global
+relabelling, and it ends for the same reason.
 """
 
 from typing import NamedTuple
@@ -22,8 +33,8 @@ from .layout import Layout
 
 FAR = 2**30  # the label of a node that the search has not reached
 HORIZON_GROWTH = 1.6
-BATCH = 64
-FEW_ARCS = 24
+BATCH = 64  # nodes whose arcs are chosen together
+FEW_ARCS = 24  # a node with more pushes along all that it can, and not only the first
 
 
 class _Workspace(NamedTuple):
@@ -89,6 +100,8 @@ def _run_round(
     """Search, sweep and discharge. Returns the frontier's new size, or -1 if the flow is maximal.
 
     A `mirrored` search follows every arc the other way, and so finds what the targets reach.
+    Lists grow without a branch: a node is always written, and counted only if it belongs.
+    The steps share one body, since as inner functions they ran up to a fifth slower.
     """
     steps, first, head, sister = layout.steps, layout.first, layout.head, layout.sister
     label, frontier, order, queue = work
@@ -112,7 +125,7 @@ def _run_round(
         excess[v] += amount
         return amount
 
-    # Search. Deficits only vanish, so a node that leaves the frontier never returns to it.
+    # 1. Search. Deficits only vanish, so a node that leaves the frontier never returns to it.
     n_reached = 0
     for i in range(n_frontier):
         u = frontier[at(i)]
@@ -138,7 +151,7 @@ def _run_round(
     if not move_flow:
         return -1
 
-    # Sweep.
+    # 2. Sweep.
     any_excess = False
     taken = queued = 0
     for i in range(n_reached - 1, -1, -1):
@@ -160,15 +173,15 @@ def _run_round(
     if searched == n_reached and not any_excess:
         return -1
 
-    # Discharge. Choosing the arcs of a whole batch before any push lets the reads overlap.
-    relabels_left = n_reached + 100
+    # 3. Discharge. Choosing the arcs of a whole batch before any push lets the reads overlap.
+    relabels_left = n_reached + 100  # about one a node, and then a new search costs less
     choice = np.empty(BATCH, np.int64)
     excess_seen = np.empty(BATCH, np.int64)
     while taken < queued and relabels_left > 0:
         batch = min(BATCH, queued - taken)
         for i in range(batch):
             u = queue[at((taken + i) & ring)]
-            best = FAR << 32
+            best = FAR << 32  # the lowest label behind a residual arc, and then that arc's number
             for j in range(degree(u)):
                 v, out, _ = arc(u, j)
                 best = min(best, (label[v] << 32) | j | ((residual[out] == 0) << 62))
@@ -182,7 +195,7 @@ def _run_round(
                 lowest = min(lowest, old + 1)
             frontier[at(n_frontier)] = u
             n_frontier += old == 0
-            label[at(u)] = min(lowest + 1, FAR)
+            label[at(u)] = min(lowest + 1, FAR)  # the relabel
             if lowest >= horizon:
                 continue
             relabels_left -= lowest >= old
@@ -203,7 +216,7 @@ def _run_round(
             queue[at(queued & ring)] = u
             queued += left > 0
 
-    # Every deficit that was filled joins the frontier, and all labels but 0 are forgotten.
+    # 4. Every deficit that was filled joins the frontier, and all labels but 0 are forgotten.
     for i in range(taken, queued):
         u = queue[at(i & ring)]
         frontier[at(n_frontier)] = u

@@ -18,6 +18,8 @@ from ..flow import Graph
 
 #: Bounds are tightened until the open switches have at most this many edges per free pixel.
 EDGES_PER_PIXEL = 0.5
+#: Or until a round leaves more than this share of those edges.
+STALLED = 0.7
 
 
 def graph_of(neighbours: Neighbours) -> Graph:
@@ -37,7 +39,7 @@ def cut(energy: Energy, graph: Graph | None = None) -> Ints:
     while True:
         switches = [_Switches(terms, inner, outer) for terms in energy.rewards]
         n_edges, n_before = sum(group.n_edges for group in switches), n_edges
-        if n_edges <= EDGES_PER_PIXEL * n_free or n_edges > 0.7 * n_before:
+        if n_edges <= EDGES_PER_PIXEL * n_free or n_edges > STALLED * n_before:
             break
         outer = _cut(energy, _switched(unary, switches, True), inner, outer)
         switches = [_Switches(terms, inner, outer) for terms in energy.rewards]

@@ -47,7 +47,8 @@ class Search:
     def exact(self) -> None:
         """Branch and bound, lowest bound first. Open switches count as capped, at no cost."""
         if not self._binary:  # expansion proves no bound
-            return self.greedy()
+            self.greedy()
+            return
         order, tie_break = self._switches, itertools.count()
         heap = [(-math.inf, next(tie_break), 0, 0.0, self._all)]
         while heap and heap[0][0] < self.least and len(self._tried) < MAX_CUTS:
@@ -65,7 +66,6 @@ class Search:
             for child in children:
                 heapq.heappush(heap, (child[0], next(tie_break), *child[1:]))
         self.bound = min(heap[0][0] if heap else math.inf, self.least)
-        return None
 
     def greedy(self, passes: int = MAX_ROUNDS) -> None:
         """From every group capped, flip each switch that lowers the energy, until none does."""
@@ -76,10 +76,9 @@ class Search:
             for switch in self._switches:
                 trial = _flipped(capped, switch)
                 paid = self._caps[trial].sum()
-                if self._least_cut_value(trial) + paid < value:
-                    capped, value = min(
-                        (capped, value), (trial, self._cut_value(trial) + paid), key=lambda x: x[1]
-                    )
+                is_promising = self._least_cut_value(trial) + paid < value
+                if is_promising and (found := self._cut_value(trial) + paid) < value:
+                    capped, value = trial, found
             if value == before:
                 break
 
