@@ -22,6 +22,7 @@ from ..resample import Window
 from . import adaptation, recognition, trainer
 from .cascades import manageable
 from .case import Case
+from .options import Fit, Options, require_valid
 from .stage import Stage
 
 #: What the head of a cascade can learn of one kind of image, beyond the network's verdict.
@@ -35,7 +36,7 @@ def train(
     model: Model | str | os.PathLike[str] | None = None,
     unattended: bool = False,
     cooperative: bool = False,
-    **options: Unpack[trainer.Options],
+    **options: Unpack[Options],
 ) -> Model:
     """Learn a model from images and their truths.
 
@@ -73,7 +74,7 @@ def train(
     """
     loss, start = losses.resolve(loss), None if model is None else load_model(model)
     listed = examples if isinstance(examples, Sequence) else list(examples)
-    trainer.require_valid(len(listed), options)
+    require_valid(len(listed), options)
     if start is None and not unattended and _has_seeds(listed):
         start = load_model("default")
     needs_strokes = start is not None and not isinstance(start.network, Recogniser)
@@ -97,7 +98,7 @@ def train(
     if cooperative or base.caps:
         base = base.cooperative()
     if stage.interrupted or cases is None:
-        fit = trainer.Fit(base.weights, trainer.PULLS[0], 0, stage.interrupted)
+        fit = Fit(base.weights, trainer.PULLS[0], 0, stage.interrupted)
     else:
         fit = fit_head(base, cases, len(listed), loss, **options)
     if fit.interrupted:
@@ -124,8 +125,8 @@ def fit_head(
     examples: Iterable[Example],
     n_examples: int,
     loss: losses.Loss,
-    **options: Unpack[trainer.Options],
-) -> trainer.Fit:
+    **options: Unpack[Options],
+) -> Fit:
     """The structured SVM. Over a network it starts from the model's weights."""
     trusted = model.network is not None
     # The published settings are about ten times the size of learned weights.

@@ -18,6 +18,7 @@ from ..inference import minimize
 from ..linear import LinearEnergy
 from . import trainer
 from .case import Case
+from .options import Fit, Options
 
 
 class Problem:
@@ -73,8 +74,8 @@ def learn_weights(
     problems: Sequence[Problem],
     truths: Sequence[ArrayLike],
     loss: losses.Loss | str = "hamming",
-    **options: Unpack[trainer.Options],
-) -> trainer.Fit:
+    **options: Unpack[Options],
+) -> Fit:
     """Learn weights with which each problem predicts its truth. `options` are those of `train`.
 
     Examples

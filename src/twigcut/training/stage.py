@@ -13,7 +13,7 @@ from ..errors import InputError, naming
 from ..examples import Example, checked, require_example, shape_of
 from ..losses import Loss
 from .journal import Journal
-from .trainer import Options, Progress
+from .options import Options, Progress
 
 Item = TypeVar("Item")
 

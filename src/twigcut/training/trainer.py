@@ -3,17 +3,17 @@
 import math
 import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypedDict
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from ..arrays import Floats
-from ..errors import InputError
-from ..learn import Constraint, Step, StructuredSVM
-from ..parallel import Executor, executor
+from ..learn import Constraint
+from ..parallel import executor
 from .case import Case
-from .journal import Journal
+from .convex import ConvexTrainer
+from .options import Fit, Progress, require_valid
 
 REGULARIZERS = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
 PULLS = (1e-1, 1e-2)  # regularisers towards weights that work already
@@ -21,49 +21,6 @@ FOLDS = 3
 TOLERANCE = 0.01
 ROUGH_TOLERANCE = 0.05  # enough to compare regularisers
 TIGHTEN = 3
-
-
-class Progress(NamedTuple):
-    stage: str
-    #: How much of the stage is done, from 0 to 1.
-    done: float
-    #: The duality gap as a share of the objective, in the stages that have one.
-    gap: float | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """Learned weights, the unary ones first."""
-
-    weights: Floats
-    regularizer: float
-    #: The duality gap of the last convex problem, as a share of its objective.
-    gap: float
-    #: Whether Ctrl-C cut the training short. The weights are then the best so far.
-    interrupted: bool = False
-
-
-class Options(TypedDict, total=False):
-    """What every kind of training takes. `twigcut.train` describes them."""
-
-    regularizer: float | None
-    tolerance: float
-    tighten: int
-    workers: int | None
-    cluster: str | None
-    checkpoint: str | os.PathLike[str] | None
-    progress: Callable[[Progress], None] | None
-
-
-def require_valid(n_examples: int, options: Options) -> None:
-    if not n_examples:
-        raise InputError("there are no examples; pass at least one")
-    for name, value in (
-        ("regularizer", options.get("regularizer")),
-        ("tolerance", options.get("tolerance")),
-    ):
-        if value is not None and not 0 < value < math.inf:
-            raise InputError(f"the {name} is {value}; give a number above 0")
 
 
 def run(
@@ -107,36 +64,8 @@ def run(
             return replace(trainer.best, interrupted=True)
 
 
-class Trainer:
-    """Trains on any of the cases that an executor holds. All fits share their constraints.
-
-    Losses lie in [0, 1] and features are divided by the mean number of free pixels, so that a
-    regulariser means the same for images of any size.
-    """
-
-    def __init__(
-        self,
-        pool: Executor,
-        cases: Sequence[Any],
-        checkpoint: str | os.PathLike[str] | None = None,
-        progress: Callable[[Progress], None] = lambda _: None,
-    ) -> None:
-        self._pool, self._cases, self._progress = pool, cases, progress
-        self._summaries = list(pool.map(Case.summary, cases, checkpoint is not None))
-        bounds = self._summaries[0].lower_bounds
-        if any(not np.array_equal(each.lower_bounds, bounds) for each in self._summaries):
-            raise InputError("the examples differ in their number of features; make them match")
-        self.scale = float(np.mean([each.n_free for each in self._summaries]))
-        if not self.scale:
-            raise InputError("every pixel is seeded or unknown; leave some with a truth to learn")
-        self._journal = None if checkpoint is None else Journal(checkpoint)
-        self._svm = StructuredSVM(
-            lambda weights, examples: self.ask(Case.most_violated, weights, examples),
-            len(cases),
-            bounds,
-        )
-        #: What to keep if training stops now.
-        self.best: Fit | None = None
+class Trainer(ConvexTrainer):
+    """Chains convex problems."""
 
     def train(
         self,
@@ -183,17 +112,15 @@ class Trainer:
             return self.tighten(some, Fit(guess, regularizer, 0), tolerance, rounds, guess)[1]
 
         self.best = Fit(guess, PULLS[0], 0)
-        n_folds = min(FOLDS, len(examples))
-        if regularizer is None and n_folds > 1:
+        if regularizer is None and (folds := _folds(examples)):
             before = np.array([each.loss for each in self.ask(Case.predicted, guess, examples)])
             most = 0.0
             for pull in PULLS:
                 after = np.empty_like(before)
-                for fold in range(n_folds):
-                    rest = [example for i, example in enumerate(examples) if i % n_folds != fold]
+                for fold, (rest, held_out) in enumerate(folds):
                     weights = moved(rest, pull, ROUGH_TOLERANCE, min(tighten, 1)).weights
-                    held_out = self.ask(Case.predicted, weights, examples[fold::n_folds])
-                    after[fold::n_folds] = [each.loss for each in held_out]
+                    predictions = self.ask(Case.predicted, weights, held_out)
+                    after[fold :: len(folds)] = [each.loss for each in predictions]
                 if (gain := sure_gain(before, after)) > most:
                     most, regularizer = gain, pull
             if regularizer is None:
@@ -240,73 +167,34 @@ class Trainer:
 
         It goes from the strongest to the weakest, and stops when two in a row are no better.
         """
-        n_folds = min(FOLDS, len(examples))
-        if n_folds < 2:
+        if not (folds := _folds(examples)):
             return REGULARIZERS[len(REGULARIZERS) // 2], None
-        starts: list[Floats | None] = [None] * n_folds
+        starts: list[Floats | None] = [None] * len(folds)
         tried: list[tuple[float, int, Fit]] = []
         for place, regularizer in enumerate(REGULARIZERS):
-            held_out = []
-            for fold in range(n_folds):
-                rest = [example for i, example in enumerate(examples) if i % n_folds != fold]
-                stage = f"Trying regulariser {regularizer:g}, fold {fold + 1} of {n_folds}"
+            predictions = []
+            for fold, (rest, held_out) in enumerate(folds):
+                stage = f"Trying regulariser {regularizer:g}, fold {fold + 1} of {len(folds)}"
                 fit = self.fit(
                     rest, regularizer, ROUGH_TOLERANCE, starts[fold], stage=stage, is_best=not tried
                 )
                 starts[fold] = fit.weights
-                held_out += self.ask(Case.predicted, fit.weights, examples[fold::n_folds])
-            tried.append((_mean_loss(held_out), place, fit))
+                predictions += self.ask(Case.predicted, fit.weights, held_out)
+            tried.append((_mean_loss(predictions), place, fit))
             _, best_place, best = min(tried)
             self.best = best
             if place - best_place == 2:
                 break
         return best.regularizer, best.weights
 
-    def fit(
-        self,
-        examples: Sequence[int],
-        regularizer: float,
-        tolerance: float,
-        start: Floats | None = None,
-        truths: Sequence[Constraint] | None = None,
-        stage: str = "Training",
-        is_best: bool = True,
-        centre: Floats | float = 0.0,
-    ) -> Fit:
-        """Solve one convex problem, comparing with `truths` in place of the examples' own."""
-        anchors = np.zeros((len(self._cases), len(self._summaries[0].lower_bounds)))
-        if truths is not None:
-            anchors[list(examples)] = [truth.direction for truth in truths]
-        self._svm.move_truths(anchors)
-        for step in self._svm.fit(regularizer, tolerance, examples, start, centre):
-            fit = Fit(step.weights, regularizer, step.gap)
-            if is_best and step.weights.any():
-                self.best = fit
-            self._progress(Progress(stage, _share_closed(step, tolerance), step.gap))
-        return fit
 
-    def ask(
-        self,
-        question: Callable[[Case, Floats], Constraint],
-        weights: Floats,
-        examples: Sequence[int],
-    ) -> list[Constraint]:
-        """Put a question to some cases, in the learner's units."""
-
-        def answers() -> Floats:
-            cases = [self._cases[example] for example in examples]
-            found = self._pool.map(question, cases, weights / self.scale)
-            return np.array([np.append(direction / self.scale, loss) for direction, loss in found])
-
-        if self._journal is None:
-            rows = answers()
-        else:
-            digests = (self._summaries[example].digest for example in examples)
-            asked = b"".join(
-                [question.__name__.encode(), (weights / self.scale).tobytes(), *digests]
-            )
-            rows = self._journal.recall(asked + repr(self.scale).encode(), answers)
-        return [Constraint(row[:-1], float(row[-1])) for row in rows.reshape(len(examples), -1)]
+def _folds(examples: Sequence[int]) -> list[tuple[Sequence[int], Sequence[int]]]:
+    """The examples to train on and those held out, for each fold. One example makes no fold."""
+    n = min(FOLDS, len(examples))
+    return [
+        ([each for i, each in enumerate(examples) if i % n != fold], examples[fold::n])
+        for fold in range(n if n > 1 else 0)
+    ]
 
 
 def sure_gain(before: Floats, after: Floats) -> float:
@@ -317,8 +205,3 @@ def sure_gain(before: Floats, after: Floats) -> float:
 
 def _mean_loss(constraints: Sequence[Constraint]) -> float:
     return float(np.mean([constraint.loss for constraint in constraints]))
-
-
-def _share_closed(step: Step, tolerance: float) -> float:
-    """The gap falls about geometrically, so its logarithm makes an even progress bar."""
-    return 1.0 if step.gap <= tolerance else max(math.log(step.gap) / math.log(tolerance), 0)
