@@ -2,13 +2,18 @@
 
 import json
 import socket
+import threading
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
+import uvicorn
 from PIL import Image
 
 import twigcut
 from tests import browser
+from twigcut.editing.project import Project
+from twigcut.web import editor, server
 
 SIZE = 80, 64
 BODY = (35, 32), (44, 32)
@@ -19,9 +24,25 @@ def photos(dataset):
     return dataset / "images"
 
 
+@contextmanager
+def serving(folder):
+    """In a thread, which spares the seconds that a new process takes to start."""
+    with server.listening(server.LOOPBACK, 0) as (listener, place):
+        guard = editor.guarded(Project(folder), "default", place, "token")
+        config = uvicorn.Config(guard, log_config=None, lifespan="off", ws="none")
+        running = uvicorn.Server(config)
+        thread = threading.Thread(target=running.run, args=([listener],))
+        thread.start()
+        try:
+            yield place.link("token")
+        finally:
+            running.should_exit = True
+            thread.join()
+
+
 @pytest.fixture
 def user(page, photos):
-    with browser.server(photos) as (_, url):
+    with serving(photos) as url:
         yield browser.User(page, url)
 
 
@@ -117,7 +138,7 @@ def test_a_slow_mask_neither_holds_up_a_stroke_nor_outlasts_a_newer_one(user, ph
 def test_many_labels_whose_names_stay_text(page, tmp_path, beetles):
     name, label = "<img src=x onerror=alert(1)> & é", "<b>=1+1</b>"
     Image.fromarray(np.hstack([each.image for each in beetles[:2]])).save(tmp_path / f"{name}.png")
-    with browser.server(tmp_path) as (_, url):
+    with serving(tmp_path) as url:
         user = browser.User(page, url)
         user.press("x")
         user.draw((6, 2), (74, 62), size=(160, 64))
@@ -206,3 +227,17 @@ def test_with_no_argument_it_opens_the_sample_and_takes_more_images(page, photos
             e.ariaLabel || e.innerText || e.labels?.length || e.getAttribute("aria-labelledby")
         )).length"""
         assert page.locator("button:visible, input:visible, select").evaluate_all(unnamed) == 0
+
+
+def test_a_damaged_image_is_named_and_keeps_no_other_from_being_added(page, photos):
+    content = (photos / "beetle0.png").read_bytes()
+    (photos / "beetle0.png").write_bytes(content[:100])
+    with serving(photos) as url:
+        page.goto(url)
+        page.get_by_role("alert").filter(has_text="damaged").wait_for()
+        files = [("notes.png", b"text"), ("mine.png", content)]
+        page.locator("#files").set_input_files(
+            [{"name": name, "mimeType": "image/png", "buffer": data} for name, data in files]
+        )
+        page.locator("#name", has_text="mine").wait_for()
+        page.get_by_role("alert").filter(has_text="notes.png").wait_for()

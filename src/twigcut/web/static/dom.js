@@ -16,3 +16,9 @@ export function say(message) {
 }
 
 export const complain = (error) => say(error.message);
+
+/** For a page that cannot start. A module's own failed `await` is no unhandled rejection. */
+export function giveUp(error) {
+  complain(error);
+  throw error;
+}

@@ -1,7 +1,7 @@
 // Joins the parts of the editor's page.
 
 import { blob, get, LOST, post, upload } from "./api.js";
-import { $, chosen, complain, method, say } from "./dom.js";
+import { $, chosen, complain, giveUp, method, say } from "./dom.js";
 import { Folder } from "./folder.js";
 import { Gestures } from "./gestures.js";
 import { bindKeys } from "./keys.js";
@@ -14,7 +14,7 @@ const KEPT_SETTINGS = ["size", "opacity", "model", ...TONES];
 const POLL_MS = 400;
 
 addEventListener("unhandledrejection", (event) => complain(event.reason));
-const overview = await get("overview");
+const overview = await get("overview").catch(giveUp);
 let { classes } = overview;
 
 const stage = new Stage($("#stage"), (zoom) => ($("#zoom").textContent = `${Math.round(100 * zoom)}%`));
@@ -48,7 +48,7 @@ async function open(name) {
   $("#name").textContent = name;
   document.title = `${name} – twigcut`;
   folder.select(name);
-  await sheet.open(name);
+  await sheet.open(name).catch(complain);
 }
 
 function showState() {
@@ -99,10 +99,17 @@ async function editClass(place, change) {
 }
 
 async function addImages(files) {
-  let name;
-  for (const file of files) ({ name } = await upload("add_image", { name: file.name }, file));
+  let name, refusal;
+  for (const file of files) {
+    try {
+      ({ name } = await upload("add_image", { name: file.name }, file));
+    } catch (error) {
+      refusal = error; // the other files are still added
+    }
+  }
   showOverview(await get("overview"), $("#model").value);
   await open(name);
+  if (refusal) complain(refusal);
 }
 
 async function followTraining(status) {
@@ -165,7 +172,10 @@ addEventListener("input", ({ target }) => {
   if (TONES.includes(target.id)) sheet.loadImage();
   if (["model", "marked-only"].includes(target.id)) sheet.loadMask();
 });
-$("#files").addEventListener("change", ({ target }) => addImages([...target.files]));
+$("#files").addEventListener("change", ({ target }) => {
+  addImages([...target.files]);
+  target.value = ""; // or the same file could not be chosen again
+});
 addEventListener("dragover", (event) => event.preventDefault());
 addEventListener("drop", (event) => {
   event.preventDefault();

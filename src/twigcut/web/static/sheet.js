@@ -33,7 +33,11 @@ export class Sheet {
     this.#shown = this.#asked;
     this.stage.canvas.ariaBusy = true;
     this.stage.show({ image: null, mask: null, finished: null, given: null, strokes: [], objects: [], box: null });
-    const state = await get("state", { name });
+    const state = await get("state", { name }).catch((error) => {
+      if (name !== this.name) return;
+      this.stage.canvas.ariaBusy = false;
+      throw error;
+    });
     if (name !== this.name) return;
     this.stage.fit(state.width, state.height);
     this.state = state;

@@ -1,7 +1,7 @@
 // A study's page, for the picker and for the raters.
 
 import { address, get, post } from "./api.js";
-import { $, fromTemplate, say } from "./dom.js";
+import { $, complain, fromTemplate, giveUp, say } from "./dom.js";
 import { Lens } from "./lens.js";
 
 const TASKS = {
@@ -10,8 +10,8 @@ const TASKS = {
 };
 
 const fail = ({ message }) => say(`Not saved. ${message}`);
-addEventListener("unhandledrejection", (event) => say(event.reason.message));
-const { answers, n_results, is_picker, is_final } = await get("overview");
+addEventListener("unhandledrejection", (event) => complain(event.reason));
+const { answers, n_results, is_picker, is_final } = await get("overview").catch(giveUp);
 const [form, role] = [$("#answer"), is_picker ? "picker" : "rater"];
 const lens = new Lens(form);
 const slots = [...Array(n_results).keys()];
