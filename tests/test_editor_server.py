@@ -3,6 +3,7 @@
 import errno
 import io
 import json
+import os
 import shutil
 import threading
 import time
@@ -12,11 +13,13 @@ from pathlib import Path
 import httpx2
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 from starlette.testclient import TestClient
 
 import twigcut
 from tests import browser
+from twigcut.editing import desks
 from twigcut.editing.project import Project
 from twigcut.web import editor, server
 
@@ -327,3 +330,65 @@ def test_a_killed_server_restarts_with_every_stroke_that_it_acknowledged(photos)
             except httpx2.TransportError:
                 time.sleep(0.01)
     assert acknowledged >= 2
+
+
+@pytest.mark.parametrize(("label", "unknown"), [(255, 128), (2, 255)])
+def test_unknown_pixels_stay_unknown_unless_the_user_changes_them(dataset, beetle, label, unknown):
+    shutil.rmtree(dataset / "seeds")
+    mask = beetle.truth * np.uint8(label)
+    mask[:4] = unknown
+    Image.fromarray(mask).save(dataset / "masks" / "beetle0.png")
+    expected = twigcut.read_dataset(dataset)[0].truth.copy()
+    session, dot = Session(client_of(dataset)), BODY | {"size": 1}
+    session.do("finish", dot | {"tool": "background", "points": [[5, 1]]}, "done")
+    expected[1, 5] = 0
+    assert (twigcut.read_dataset(dataset)[0].truth == expected).all()
+    session.do(dot | {"points": [[70, 2]]}, "done")
+    assert twigcut.read_dataset(dataset)[0].truth[2, 70] == expected.max()
+    session.do({"kind": "remove", "number": 1}, {"kind": "remove", "number": 2}, "done")
+    assert not twigcut.read_dataset(dataset)[0].truth.any()
+
+
+def test_tabs_on_different_images_read_each_once_while_they_fit(photos, monkeypatch):
+    reads, read = [], Project.image
+    monkeypatch.setattr(Project, "image", lambda self, name: reads.append(name) or read(self, name))
+    client = client_of(photos)
+    first, second = Session(client), Session(client, "beetle1")
+    for tab in (first, second, first):
+        tab.do(BODY)
+    assert reads == ["beetle0", "beetle1"]
+    monkeypatch.setattr(desks, "MOST_OPEN_PIXELS", 2 * 64 * 80)
+    Session(client, "beetle2")
+    for tab in (first, second):
+        tab.do(BODY)
+    assert reads[2:] == ["beetle2", "beetle1"]
+
+
+def test_an_image_that_was_changed_is_read_again_when_it_is_opened(session, photos):
+    Image.new("L", (30, 20)).save(photos / "beetle0.png")
+    os.utime(photos / "beetle0.png", (1, 1))
+    assert session.get("state").json()["width"] == 30
+
+
+def test_a_volume_is_refused_by_name(photos):
+    tifffile.imwrite(photos / "stack.tif", np.zeros((5, 20, 30), np.uint8))
+    session, files = Session(client_of(photos)), set(photos.iterdir())
+    content = (photos / "stack.tif").read_bytes()
+    for answer in (
+        session.get("state", name="stack"),
+        session.get("thumbnail", name="stack"),
+        session.client.post("api/add_image", params={"name": "stack.tif"}, content=content),
+    ):
+        assert "is a volume, and the editor takes 2-D images" in answer.json()["message"]
+    assert set(photos.iterdir()) == files
+
+
+def test_an_image_with_many_channels_and_gaps_is_shown_and_cut(tmp_path, beetle):
+    bands = np.float32(np.dstack([beetle.image, 255 - beetle.image]))
+    bands[:3, :5] = np.nan
+    tifffile.imwrite(tmp_path / "bands.tif", bands, photometric="minisblack", planarconfig="contig")
+    session = Session(client_of(tmp_path), "bands")
+    session.do(BODY)
+    assert session.picture("image").shape == (64, 80, 3)
+    assert session.picture("thumbnail").any()
+    assert iou(beetle.truth, session.picture("download", what="cutout")[..., 3] > 127) > 0.8

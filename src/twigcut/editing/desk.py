@@ -3,24 +3,22 @@
 import threading
 from collections.abc import Callable
 from functools import cached_property
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
-from ..arrays import FLAT, Ints, Mask
+from ..arrays import FLAT, Ints, Mask, Shape
 from ..canvas import Canvas
 from ..connect import without_islands
-from ..errors import InputError, naming
+from ..errors import naming
 from ..hints import BACKGROUND, OBJECT, Hints
-from ..io.images import read_image
-from ..io.stored import Stored
 from ..model import Model
-from ..model.cascade import Cascade
 from ..model.recogniser import Recogniser
-from ..resample import resized
+from ..resample import picked
+from .commands import Command, Situation, change_for
 from .project import Project
-from .record import MAX_CLASSES, Box, Change, Draft, Piece, Record, Region, State, Stroke
+from .record import Box, Change, Draft, Record, Region, State, Stroke
 
 
 class Method(NamedTuple):
@@ -31,14 +29,6 @@ class Method(NamedTuple):
     marked_only: bool = False
 
 
-class Command(Stored):
-    kind: Literal[
-        "undo", "redo", "class", "accept", "tighten", "clear", "finish", "reopen", "remove", "done"
-    ]
-    #: Of the class, or of the finished object.
-    number: int = Field(default=0, ge=0)
-
-
 Action = Annotated[Stroke | Box | Command, Field(discriminator="kind")]
 
 
@@ -46,9 +36,9 @@ class Desk:
     """Strokes are saved without waiting for the solver, so each of the two has its own lock."""
 
     def __init__(self, project: Project, name: str, method: Method) -> None:
-        self._project, self.name, path = project, name, project.entry(name).image
-        with naming(path):
-            self.canvas = Canvas(read_image(path), method.model, spacing=FLAT)
+        self._project, self.name = project, name
+        with naming(project.entry(name).image):
+            self.canvas = Canvas(project.image(name), method.model, spacing=FLAT)
         self.shape = self.canvas.picture.shape
         self.record = project.record(name, self.shape)
         self._saving, self._solving = project.lock_of(name), threading.Lock()
@@ -124,54 +114,25 @@ class Desk:
         return Canvas(np.moveaxis(self.canvas.picture.smallest.rgb, 0, -1), self.canvas.model)
 
     def _change(self, command: Command, state: State, method: Method) -> Change:
-        draft, numbers = state.draft, [piece.draft.number for piece in state.pieces]
-        if command.kind == "class":
-            if not 1 <= command.number <= MAX_CLASSES:
-                raise InputError(f"there is no class {command.number}; choose 1 to {MAX_CLASSES}")
-            return Change(
-                draft=draft.model_copy(update={"class_number": command.number}), done=state.done
-            )
-        if command.kind == "clear":  # an empty kept mask also stops a model that needs no hints
-            keep = (
-                Region.of(np.zeros((1, 1), bool))
-                if isinstance(method.model.network, Recogniser)
-                else None
-            )
-            return Change(
-                draft=Draft(number=draft.number, class_number=draft.class_number, keep=keep)
-            )
-        if command.kind in ("remove", "reopen") and command.number not in numbers:
-            raise InputError(f"there is no object {command.number}; reload the page")
-        if command.kind == "remove":
-            return Change(draft=draft, removed=(command.number,))
-        if command.kind == "tighten" and not isinstance(method.model.network, Cascade):
-            raise InputError("this model cannot tighten a mask; choose default or sam")
-        mask = np.zeros(self.shape, bool) if state.done else self.mask(method, state)
-        settled = draft.model_copy(update={"box": None, "prior": None, "keep": None})
-        if command.kind in ("accept", "tighten"):
-            role = "keep" if command.kind == "accept" else "prior"
-            return Change(draft=settled.model_copy(update={role: Region.of(mask)}))
-        added = (Piece(draft=settled, mask=Region.of(mask)),) if mask.any() else ()
-        if command.kind == "reopen":
-            piece = state.pieces[numbers.index(command.number)]
-            reopened = piece.draft.model_copy(update={"keep": piece.mask})
-            return Change(draft=reopened, removed=(command.number,), added=added)
-        number = max([*numbers, draft.number * bool(added)]) + 1
-        following = Draft(number=number, class_number=draft.class_number)
-        return Change(draft=following, added=added, done=command.kind == "done")
+        def mask() -> Mask:
+            return np.zeros(self.shape, bool) if state.done else self.mask(method, state)
+
+        return change_for(command, Situation(state, method.model, mask))
 
 
-def _solve(canvas: Canvas, draft: Draft, method: Method, drawn: tuple[int, ...]) -> Mask:
+def _solve(canvas: Canvas, draft: Draft, method: Method, drawn: Shape) -> Mask:
     """`drawn` is the shape of the image that the draft was drawn on."""
     shape = canvas.picture.shape
     scale = shape[1] / drawn[1]
     label = draft.class_number if isinstance(method.model.network, Recogniser) else 1
     seeds = draft.seeds(drawn, shape)
     seeds[seeds == OBJECT] = label + 1
-    prior, keep = (
-        None if region is None else (resized(region.mask(drawn), shape) > 0.5) * np.uint8(label)
-        for region in (draft.prior, draft.keep)
-    )
+
+    def labels_of(region: Region) -> Ints:
+        mask = region.mask(drawn)
+        return (mask if shape == drawn else picked(mask, shape)) * np.uint8(label)
+
+    prior, keep = (None if each is None else labels_of(each) for each in (draft.prior, draft.keep))
     box = None if draft.box is None else np.multiply(draft.box, scale)
     canvas.model = method.model
     hints = Hints.of(shape, seeds, prior, box, keep)

@@ -15,7 +15,6 @@ from ..evaluation.measures import shape_scores
 from ..examples import Example
 from ..hints import OBJECT, Hints
 from ..io.dataset import Entry
-from ..io.images import read_image
 from ..io.masks import read_mask
 from ..io.output import write_mask
 from ..io.seeds import read_seeds
@@ -87,7 +86,7 @@ class Learner:
 
     def _example(self, name: str) -> Example:
         mask, seeds = (self._project.path(part, name) for part in ("masks", "seeds"))
-        image = read_image(self._project.entry(name).image)
+        image = self._project.image(name)
         return Example(image, read_mask(mask), read_seeds(seeds) if seeds.exists() else None, name)
 
     def _trained(self, examples: Sequence[Example], title: str) -> Model:
@@ -109,10 +108,8 @@ class Learner:
             labels = segment(example.image, example.seeds, model=model).labels
             return shape_scores(example.truth, labels, ["iou"])["iou"]
 
-        new, bare = (
-            self._trained(rest, "Trying on a part"),
-            [replace(e, seeds=None) for e in held_out],
-        )
+        new = self._trained(rest, "Trying on a part")
+        bare = [replace(each, seeds=None) for each in held_out]
         self._update(n_held_out=len(held_out), new_score=fmean(score(new, each) for each in bare))
         if not needs_strokes:
             self._update(current_score=fmean(score(current, each) for each in bare))
@@ -126,10 +123,10 @@ class Learner:
         started = project.names_in("records")
         waiting = [e for e in project.entries.values() if e.name not in started and not e.mask]
         with executor() as pool:
-            for count, (entry, doubt) in enumerate(
-                zip(waiting, pool.map(self._proposed, waiting, model), strict=True), 1
-            ):
-                doubts |= {} if doubt is None else {entry.name: doubt}
+            found = zip(waiting, pool.map(self._proposed, waiting, model), strict=True)
+            for count, (entry, doubt) in enumerate(found, 1):
+                if doubt is not None:
+                    doubts[entry.name] = doubt
                 self._update(stage="Proposing masks", done=count / len(waiting))
                 if count % SAVE_EVERY == 0 or count == len(waiting):
                     with self._settings_lock:
@@ -138,7 +135,7 @@ class Learner:
     def _proposed(self, entry: Entry, model: Model) -> float | None:
         """Writes the proposal, and gives the share of it that is unsure."""
         try:
-            picture = Picture(read_image(entry.image), FLAT)
+            picture = Picture(self._project.image(entry.name), FLAT)
         except TwigcutError as error:
             logging.getLogger("twigcut").warning(f"No proposal: {error}")
             return None

@@ -7,26 +7,25 @@ import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
-from scipy import ndimage
 
 from ..arrays import Ints, Shape
 from ..errors import FileError, InputError
-from ..hints import BACKGROUND, OBJECT
 from ..io import folders, output
 from ..io.dataset import Entry, by_class, find_entries
-from ..io.images import SUFFIXES, read_image
-from ..io.marks import Mark, read_painting
+from ..io.images import SUFFIXES, read_flat_image
+from ..io.marks import Mark
 from ..io.masks import read_mask
-from ..io.objects import class_names, classes_of, default_name, numbered_objects, objects_beside
-from ..io.seeds import Strokes, write_seeds
+from ..io.objects import class_names, default_name
 from ..io.stored import Stored, read_stored, write_stored
 from ..model import BUNDLED
-from ..model.recogniser import MAX_LABELS
-from .record import FORMAT_VERSION, MAX_CLASSES, Draft, Piece, Record, Region, State
+from . import starting
+from .publishing import publish
+from .record import FORMAT_VERSION, MAX_CLASSES, Record, State
 
 
 class Class(Stored):
@@ -68,6 +67,9 @@ class Project:
         if name not in self.entries:
             raise InputError(f"the folder has no image named {name}; reload the page")
         return self.entries[name]
+
+    def image(self, name: str) -> NDArray[Any]:
+        return _read(self.entry(name).image)
 
     def path(self, part: str, name: str) -> Path:
         return self.folder / part / f"{name}.{'json' if part in ('records', 'models') else 'png'}"
@@ -115,7 +117,8 @@ class Project:
     def complete(self, name: str, record: Record) -> None:
         """Finish a save that a full disk or a kill cut short."""
         if record.state.done and not self.path("masks", name).exists():
-            self._publish(name, record.state, record.shape)
+            path_of = functools.partial(self.path, name=name)
+            publish(record, self._given_labels(name), len(self.settings.classes), path_of)
 
     def add(self, file_name: str, content: bytes) -> str:
         """Put an image beside the others, under a name that is free. Gives that name."""
@@ -131,7 +134,7 @@ class Project:
         path = self._inbox / f"{name}{given.suffix}"
         output.write_atomically(path, content)
         try:
-            read_image(path)
+            _read(path)
         except FileError:
             output.remove(path)
             raise
@@ -142,46 +145,26 @@ class Project:
     def _colours(self) -> tuple[Mark, ...] | None:
         return by_class([entry for entry in self.entries.values() if entry.mask])[0].classes
 
-    def _start(self, name: str, shape: Shape) -> State:
-        entry, proposal = self.entry(name), self.path("proposals", name)
-        if entry.mask is None and not proposal.exists():
-            return State(draft=Draft(given=_given_seeds(entry, shape)))
-        if entry.mask:  # only colours need all the other masks, to be numbered alike
-            entry = replace(entry, classes=self._colours if entry.class_marks() else ())
-        labels = np.asarray(entry.read().truth) if entry.mask else read_mask(proposal)
-        if labels.shape != shape:
-            return State()
-        labels = np.maximum(labels, 0)
-        objects = numbered_objects(objects_beside(entry), labels)
-        if objects is None and labels.max() >= MAX_LABELS:  # many numbers are objects
-            objects, labels = labels, np.minimum(labels, 1)
-        objects = labels if objects is None else objects  # and few are classes
-        classes, labels = classes_of(objects, labels), objects
-        if max(classes.values(), default=0) > MAX_CLASSES:
-            raise FileError(
-                f"{entry.mask} has a class above {MAX_CLASSES}, the most that the editor takes"
-            )
-        boxes = ndimage.find_objects(labels)
-        pieces = tuple(
-            Piece(
-                draft=Draft(number=k, class_number=classes[number]),
-                mask=Region.of(labels[boxes[number - 1]] == number, boxes[number - 1]),
-            )
-            for k, number in enumerate(classes, 1)
-        )
-        if len(pieces) == 1:
-            return State(draft=pieces[0].draft.model_copy(update={"keep": pieces[0].mask}))
-        return State(draft=Draft(number=len(pieces) + 1), pieces=pieces)
+    def _given_labels(self, name: str) -> Ints | None:
+        """The mask that an image came with."""
+        entry = self.entry(name)
+        if entry.mask is None:
+            return None
+        # Only colours need all the other masks, to be numbered alike.
+        numbered = replace(entry, classes=self._colours if entry.class_marks() else ())
+        return np.asarray(numbered.read().truth)
 
-    def _publish(self, name: str, state: State, shape: Shape) -> None:
-        classes = state.labels(shape, by_class=True)
-        seeds = _class_seeds(state, classes)
-        marked = np.unique(seeds[seeds >= OBJECT]) - 1
-        if len(marked) and np.array_equal(marked, np.unique(classes[classes > 0])):
-            write_seeds(self.path("seeds", name), seeds)
-        output.write_mask(self.path("objects", name), state.labels(shape, by_class=False), 256)
-        n_classes = max(len(self.settings.classes), int(classes.max()), 1)
-        output.write_mask(self.path("masks", name), classes, n_classes + 1)
+    def _start(self, name: str, shape: Shape) -> State:
+        entry, labels = self.entry(name), self._given_labels(name)
+        if labels is None and (proposal := self.path("proposals", name)).exists():
+            labels = read_mask(proposal)
+        if labels is None:
+            return starting.from_seeds(entry, shape)
+        return starting.from_labels(entry, labels) if labels.shape == shape else State()
+
+
+def _read(path: Path) -> NDArray[Any]:
+    return read_flat_image(path, "the editor")
 
 
 def _servable(entries: Sequence[Entry], root: Path) -> list[Entry]:
@@ -203,21 +186,3 @@ def _servable(entries: Sequence[Entry], root: Path) -> list[Entry]:
             raise FileError(f"all images {cause}; open the folder that they lie in")
         logging.getLogger("twigcut").warning(f"Left out, as they {cause}")
     return list(itertools.compress(entries, verdicts))
-
-
-def _given_seeds(entry: Entry, shape: Shape) -> tuple[Region, Region] | None:
-    if entry.seeds is None:
-        return None
-    strokes = Strokes(read_painting(entry.seeds), entry.background)
-    if not strokes.places or strokes.painting.index.shape != shape:
-        return None
-    seeds = strokes.numbers(strokes.require_background())[strokes.painting.index]
-    return Region.of(seeds == BACKGROUND), Region.of(seeds >= OBJECT)
-
-
-def _class_seeds(state: State, classes: Ints) -> Ints:
-    """All objects' strokes. One's background may be another object, so the mask names them."""
-    marked = np.zeros(classes.shape, bool)
-    for piece in state.pieces:
-        marked |= piece.draft.seeds(classes.shape) >= BACKGROUND
-    return (classes + 1) * marked

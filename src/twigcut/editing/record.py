@@ -106,6 +106,9 @@ class Piece(Stored):
     draft: Draft
     mask: Region
 
+    def reopened(self) -> Draft:
+        return self.draft.model_copy(update={"keep": self.mask})
+
 
 class Change(Stored):
     """Any step but a stroke or a box."""

@@ -11,14 +11,12 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
 from .. import drawing
-from ..arrays import FLAT
-from ..cues import Picture
 from ..editing.desk import Action, Desk, Method
+from ..editing.desks import Desks
 from ..editing.learning import Learner, Status
 from ..editing.project import Class, Project
 from ..editing.record import MAX_CLASSES, Record
 from ..errors import InputError
-from ..io.images import read_image
 from ..io.output import encoded, mask_picture
 from ..model import Model, load_model
 from . import pictures, server
@@ -41,7 +39,7 @@ class Classes(BaseModel):
 
 
 class Editor:
-    """One image is open at a time, so memory does not grow with the folder."""
+    """Each public method is a route."""
 
     def __init__(self, project: Project, first_model: str) -> None:
         self._project, self._given = project, {}
@@ -49,12 +47,12 @@ class Editor:
             self._given = {Path(first_model).name: first_model}
         self._first_model = next(iter(self._given), first_model)
         self._model = functools.lru_cache(4)(self._load)
-        self._opening, self._settings_lock = threading.Lock(), threading.Lock()
+        self._settings_lock = threading.Lock()
         self._thumbnails = threading.Semaphore(1)  # they must not crowd out the solver
-        self._open: Desk | None = None
         self._learner = Learner(project, self._settings_lock)
         # A bad model or project file is refused now, and not in the page.
-        self._model(self._first_model), project.settings
+        self._desks = Desks(project, self._method(self._first_model))
+        project.settings  # noqa: B018
 
     def overview(self) -> dict[str, Any]:
         project, settings = self._project, self._project.settings
@@ -63,9 +61,9 @@ class Editor:
         def status(name: str) -> str:
             if name in started:
                 return "done" if name in done else "started"
-            return (
-                "mask" if project.entries[name].mask else "proposed" if name in proposed else "new"
-            )
+            if project.entries[name].mask:
+                return "mask"
+            return "proposed" if name in proposed else "new"
 
         return {
             "folder": str(project.folder.resolve()),
@@ -79,11 +77,11 @@ class Editor:
         }
 
     def state(self, name: str) -> dict[str, Any]:
-        desk = self._desk(name)
+        desk = self._desks.fresh(name)
         return self._summary(desk, desk.reread())
 
     def act(self, name: str, posted: Posted) -> dict[str, Any]:
-        desk = self._desk(name)
+        desk = self._desks[name]
         record, was_current = desk.apply(
             posted.action,
             posted.request,
@@ -95,36 +93,32 @@ class Editor:
     def mask(
         self, name: str, model: str, marked_only: bool = False, preview: bool = False
     ) -> Response:
-        desk = self._desk(name)
+        desk = self._desks[name]
         mask = (desk.preview if preview else desk.mask)(self._method(model, marked_only))
         return Response(pictures.stencil(mask), media_type="image/png")
 
     def finished(self, name: str) -> Response:
-        desk = self._desk(name)
+        desk = self._desks[name]
         classes = self._project.settings.classes_up_to(MAX_CLASSES)
         return Response(
             pictures.finished(desk.record.state, desk.shape, classes), media_type="image/png"
         )
 
     def given_seeds(self, name: str) -> Response:
-        desk = self._desk(name)
+        desk = self._desks[name]
         seeds = desk.record.state.draft.model_copy(update={"strokes": ()}).seeds(desk.shape)
         return Response(pictures.strokes(seeds), media_type="image/png")
 
     def image(
         self, name: str, brightness: Setting = 0, contrast: Setting = 0, gamma: Setting = 0
     ) -> Response:
-        picture, table = (
-            self._desk(name).canvas.picture,
-            pictures.tones(brightness, contrast, gamma),
-        )
-        return Response(pictures.display(picture, table), media_type="image/bmp")
+        table = pictures.tones(brightness, contrast, gamma)
+        content = pictures.display(self._desks[name].canvas.picture, table)
+        return Response(content, media_type="image/bmp")
 
     def thumbnail(self, name: str) -> Response:
         with self._thumbnails:
-            pixels = read_image(self._project.entry(name).image)
-            step = max(min(pixels.shape[:2]) // 256, 1)
-            content = pictures.thumbnail(Picture(pixels[::step, ::step], FLAT).rgb)
+            content = pictures.thumbnail(self._project.image(name))
         return Response(
             content, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=3600"}
         )
@@ -136,10 +130,10 @@ class Editor:
         what: Literal["mask", "objects", "cutout"],
         marked_only: bool = False,
     ) -> Response:
-        desk = self._desk(name)
+        desk = self._desks[name]
         labels = desk.labels(self._method(model, marked_only), by_class=what != "objects")
         if what == "cutout":
-            picture = drawing.cut_out(read_image(self._project.entry(name).image), labels > 0)
+            picture = drawing.cut_out(self._project.image(name), labels > 0)
         else:
             picture = mask_picture(
                 labels, 256 if what == "objects" else len(self._project.settings.classes) + 1
@@ -170,13 +164,6 @@ class Editor:
         if name not in models:
             raise InputError(f"there is no model {name}; choose another")
         return load_model(models[name])
-
-    def _desk(self, name: str) -> Desk:
-        with self._opening:
-            if self._open is None or self._open.name != name:
-                self._open = None  # first, so that two large images are never held at once
-                self._open = Desk(self._project, name, self._method(self._first_model))
-            return self._open
 
     def _summary(self, desk: Desk, record: Record) -> dict[str, Any]:
         state = record.state

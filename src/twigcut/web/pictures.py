@@ -1,9 +1,11 @@
 """What a page shows of an image and its masks."""
 
+import math
+
 import numpy as np
 from PIL import Image, ImageColor
 
-from ..arrays import Floats, Ints, Mask, Shape
+from ..arrays import FLAT, Floats, Ints, Mask, Shape
 from ..cues import Picture
 from ..cues.tiling import tiles_of
 from ..editing.project import Class
@@ -32,14 +34,16 @@ def display(picture: Picture, table: np.ndarray) -> bytes:
     """Uncompressed, which on one computer is by far the quickest."""
     shown = Image.new("RGB", (picture.shape[1], picture.shape[0]))
     for tile in tiles_of(picture.window, picture.shape):
-        shown.paste(_as_picture(picture.part(tile).rgb, table), (tile.start[1], tile.start[0]))
+        rgb = picture.tone.colours(picture.pixels[tile.slices])
+        shown.paste(_as_picture(rgb, table), (tile.start[1], tile.start[0]))
     return as_file(shown, "BMP")
 
 
-def thumbnail(rgb: Floats) -> bytes:
-    return as_file(
-        _as_picture(resized(rgb, fitted(rgb.shape[1:], THUMBNAIL_PIXELS)), tones()), "JPEG"
-    )
+def thumbnail(pixels: np.ndarray) -> bytes:
+    step = max(math.isqrt(math.prod(pixels.shape[:2])) // 256, 1)  # only these become floats
+    rgb = Picture(pixels[::step, ::step], FLAT).rgb
+    small = resized(rgb, fitted(rgb.shape[1:], THUMBNAIL_PIXELS))
+    return as_file(_as_picture(small, tones()), "JPEG")
 
 
 def stencil(mask: Mask) -> bytes:
