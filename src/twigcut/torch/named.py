@@ -12,8 +12,8 @@ class SkeletonLoss(LayoutLoss):
     """The relative error in local thickness along the true skeleton: `losses.Skeleton`.
 
     With `published`, the definition of Osokin and Kohli (2014), which is blind to lines one or two
-    pixels wide. Errors are `squared` by default, since networks otherwise fill a short disc with
-    specks. For the other keywords see `LayoutLoss`.
+    pixels wide. Errors are `squared` by default, so that a disc whose count is short does not pull
+    up its background. For the other keywords see `LayoutLoss`.
     """
 
     def __init__(self, *, published: bool = False, **options: Unpack[Options]) -> None:
