@@ -4,13 +4,17 @@ BIN = $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 # The research data sets that docs/results.md names.
 DATA ?= ../shared/data
 
-.PHONY: demo test lint benchmark experiments models
+.PHONY: demo test test-bounds lint benchmark experiments models
 
 demo: $(VENV)/.core
 	$(BIN)/twigcut demo
 
 test: $(VENV)/.dev
-	$(BIN)/pytest $(PYTEST_ARGS)
+	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile $(PYTEST_ARGS)
+
+# A warm cache would hold kernels without the checks, so these get a cache of their own.
+test-bounds:
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/build/checked $(MAKE) test
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -69,11 +69,12 @@ class Hints:
             found |= set(_values_from(0, self.prior))
         return np.array(sorted(found), np.min_scalar_type(max(found, default=0)))
 
-    def part(self, within: tuple[slice, ...]) -> "Hints":
-        """In a window of the image, with the labels of the whole."""
+    def part(self, within: tuple[slice, ...], labels: Ints | None = None) -> "Hints":
+        """In a window of the image, with these labels or else with those of the whole."""
         prior = None if self.prior is None else self.prior[within]
         box = None if self.box is None else self.box[within]
-        return Hints(self.seeds[within], prior, box, implied=self.labels.tolist())
+        implied = self.labels if labels is None else labels
+        return Hints(self.seeds[within], prior, box, implied.tolist())
 
     def renumbered(self, labels: Ints) -> Ints:
         """Each label's place in `self.labels`; -1 if it has none."""

@@ -90,6 +90,10 @@ class Window(NamedTuple):
         """Its start and stop in the same image at another size, in fractions of pixels."""
         return np.multiply(self, new) / old
 
+    def at_size(self, old: Shape, new: Shape) -> "Window":
+        """What it touches in the same image at another size."""
+        return Window.of(*self.scaled(old, new))
+
     def tiles(self, side: int) -> list["Window"]:
         """Even parts with sides of at most `side`."""
         spans = (

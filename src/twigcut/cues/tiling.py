@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from ..arrays import Mask, Shape
@@ -29,14 +29,12 @@ def tiles_of(
     if wanted is None:
         return window.tiles(SIDES[len(shape)] - 2 * spare)
 
-    def needed(tiles: list[Window]) -> list[Window]:
-        cells = {tile: Window.of(*tile.scaled(shape, wanted.shape)) for tile in tiles}
-        return [
-            Window.of(*held.scaled(wanted.shape, shape)).overlap(tile)
-            for tile, its in cells.items()
-            if wanted[its.slices].any()
-            for held in [Window.holding(wanted[its.slices]).moved(its.start)]
-        ]
+    def needed(tiles: list[Window]) -> Iterator[Window]:
+        for tile in tiles:
+            cells = tile.at_size(shape, wanted.shape)
+            if (found := wanted[cells.slices]).any():
+                held = Window.holding(found).moved(cells.start)
+                yield held.at_size(wanted.shape, shape).overlap(tile)
 
     return [tile for box in needed([window]) for tile in needed(tiles_of(box, shape, spare=spare))]
 

@@ -83,9 +83,9 @@ class Cascade(BaseModel):
 
     @model_validator(mode="after")
     def _check_fit(self) -> Self:
-        others = self.locator, self.enlarger or self.refiner
-        is_prefix = self.refiner.cues[: len(others[1].cues)] == others[1].cues
-        if not is_prefix or any(each.ndim != self.refiner.ndim for each in others):
+        refiner, enlarger = self.refiner, self.enlarger or self.refiner
+        shares_cues = refiner.cues[: len(enlarger.cues)] == enlarger.cues
+        if not shares_cues or not self.locator.ndim == refiner.ndim == enlarger.ndim:
             raise InputError("its networks do not match; train it again")
         return self
 
@@ -113,7 +113,7 @@ class Cascade(BaseModel):
         stages = [self.refiner]
         if guess.is_coarse and self.enlarger:
             # A head that weighs the hidden layer knows only the refiner's.
-            stages = [self.enlarger, *stages[:with_hidden]]
+            stages = [self.enlarger, self.refiner] if with_hidden else [self.enlarger]
 
         def refine(tile: Window) -> None:
             seen = tile.widened(stages[-1].margin, shape, max(stages[-1].net.stride, detail.CELL))
@@ -128,7 +128,7 @@ class Cascade(BaseModel):
 
         for_each(refine, tiles_of(window, shape, guess.doubt))
         if not guess.is_coarse:
-            logit = guess.with_lost_parts(logit, whole.picture)
+            logit = guess.lost.added_to(logit, whole.picture)
         if whole.evidence.prior is not None:
             logit += PRIOR_WEIGHT * (2 * whole.evidence.prior - 1)
         return Reading(logit, hidden)

@@ -1,7 +1,6 @@
 """What a model makes of an image as a whole. The features of any window follow from it."""
 
-import itertools
-from collections.abc import Iterator
+from collections.abc import Callable
 from functools import reduce
 from typing import TYPE_CHECKING
 
@@ -11,6 +10,7 @@ from ..arrays import Ints, Mask
 from ..cues import EDGE_CUES, NETWORK_CUES, PIXEL_CUES, Evidence, Picture
 from ..cues.caps import N_DESCRIPTORS, describe_groups
 from ..cues.groups import N_GROUPS, group_edges
+from ..cues.guess import Guess
 from ..cues.readings import Reading
 from ..energy import Neighbours
 from ..errors import InputError
@@ -37,40 +37,53 @@ class Survey:
 
     def __init__(self, model: "Model", picture: Picture, hints: Hints) -> None:
         self._model, self._picture, self._hints = model, picture, hints
-        labels, network = hints.labels.tolist(), model.network
-        _require_few_labels(len(labels), picture.size, MAX_LABELS_TIMES_PIXELS)
-        self._weighed = dict(list(enumerate(labels))[len(labels) == 2 :])
+        n_labels, network = len(hints.labels), model.network
+        _require_few_labels(n_labels, picture.size, MAX_LABELS_TIMES_PIXELS)
+        self._weighed = range(n_labels == 2, n_labels)
+        self._guesses: dict[int, Guess] = {}
         if isinstance(network, Cascade):
-            evidences = [Evidence.of(picture, hints, label) for label in self._weighed.values()]
-            self._guesses = network.guesses(evidences)
+            evidences = [Evidence.of(picture, hints, int(hints.labels[k])) for k in self._weighed]
+            self._guesses = dict(zip(self._weighed, network.guesses(evidences), strict=True))
         elif isinstance(network, Recogniser):
             self._looks = network.look_at(picture)
 
     def doubt(self) -> tuple[Mask | None, Ints]:
         """The cells that are left to decide, unless all are; and the labels outside them."""
         dtype = np.min_scalar_type(len(self._hints.labels))
-        if not isinstance(self._model.network, Cascade):
+        if not self._guesses:
             return None, np.zeros(self._picture.shape, dtype)
-        doubt = reduce(np.logical_or, [guess.doubt for guess in self._guesses])
+        doubt = reduce(np.logical_or, [guess.doubt for guess in self._guesses.values()])
         cells = np.zeros(doubt.shape, dtype)
-        for k, guess in zip(self._weighed, self._guesses, strict=True):
+        for k, guess in self._guesses.items():
             cells[picked(guess.logit, doubt.shape) > 0] = k
         return doubt, picked(cells, self._picture.shape)
 
-    def features(self, window: Window) -> LinearEnergy:
-        """Unless the model `is_local`, the window must be the whole picture."""
-        model, picture, hints = (
-            self._model,
-            self._picture.part(window),
-            self._hints.part(window.slices),
-        )
-        groups = (
-            group_edges(picture, N_GROUPS, signed=True) if model.caps else np.empty(0, np.uint8)
-        )
-        unary, descriptors = {}, np.zeros((len(hints.labels), N_GROUPS, N_DESCRIPTORS))
-        for (k, label), reading in zip(self._weighed.items(), self._readings(window), strict=False):
-            evidence = Evidence.of(picture, hints, label)
-            unary[k] = Stacked(
+    def rivals(self, window: Window) -> Ints:
+        """The labels that may occur in a window; at least two."""
+        near = [
+            k
+            for k, guess in self._guesses.items()
+            if guess.possible[
+                window.at_size(self._picture.shape, guess.possible.shape).slices
+            ].any()
+        ]
+        return np.array(near) if len(near) > 1 else np.arange(len(self._hints.labels))
+
+    def features(self, window: Window, rivals: Ints | None = None) -> LinearEnergy:
+        """Unless the model `is_local`, the window must be the whole picture.
+
+        Given `rivals`, the energy's labels are the places among those.
+        """
+        model, picture, labels = self._model, self._picture.part(window), self._hints.labels
+        rivals = np.arange(len(labels)) if rivals is None else rivals
+        hints, read = self._hints.part(window.slices, labels[rivals]), self._reader(window)
+        groups = group_edges(picture, N_GROUPS, True) if model.caps else np.empty(0, np.uint8)
+        unary, descriptors = {}, np.zeros((len(rivals), N_GROUPS, N_DESCRIPTORS))
+        for place, k in enumerate(rivals.tolist()):
+            if k not in self._weighed:
+                continue
+            evidence, reading = Evidence.of(picture, hints, int(labels[k])), read(k)
+            unary[place] = Stacked(
                 [
                     NETWORK_CUES[name].compute(reading)
                     if reading and name in NETWORK_CUES
@@ -79,7 +92,7 @@ class Survey:
                 ]
             )
             if model.caps:
-                descriptors[k] = describe_groups(evidence, groups)
+                descriptors[place] = describe_groups(evidence, groups)
         return LinearEnergy(
             unary,
             Neighbours(picture.shape, picture.offsets),
@@ -90,14 +103,15 @@ class Survey:
             else None,
         )
 
-    def _readings(self, window: Window) -> Iterator[Reading | None]:
+    def _reader(self, window: Window) -> Callable[[int], Reading | None]:
         network = self._model.network
         if isinstance(network, Cascade):
             with_hidden = "hidden" in self._model.unary
-            return (network.read(guess, window, with_hidden) for guess in self._guesses)
+            return lambda k: network.read(self._guesses[k], window, with_hidden)
         if isinstance(network, Recogniser):
-            return map(Reading, network.logits(self._looks, window))
-        return itertools.repeat(None)
+            logits = network.logits(self._looks, window)
+            return lambda k: Reading(logits[self._weighed.index(k)])
+        return lambda _: None
 
 
 def require_one_cut(n_labels: int, n_pixels: int) -> None:

@@ -9,7 +9,7 @@ from ..arrays import Mask
 from ..cues import Evidence, Picture
 from ..cues.picture import WORKING_PIXELS
 from ..cuts import Labeling
-from ..hints import OBJECT, Hints
+from ..hints import BACKGROUND, OBJECT, Hints
 from ..model.cascade import Locator
 from ..resample import Window, touched
 
@@ -48,14 +48,14 @@ def _around_objects(picture: Picture, hints: Hints, locator: Locator) -> Window:
     found = touched(inside, small.shape)
     if not found.any() or LEAST_GAIN * Window.holding(found).size > small.size:
         return picture.window
-    outside = touched(hints.seeds == 1, small.shape)
+    outside = touched(hints.seeds == BACKGROUND, small.shape)
     if hints.prior is None and hints.box is None:
         found = found | (locator.guess(Evidence(small, found, outside)) > 0)
     reach = Window.around(found, STROKE_REACH).slices
     held = np.zeros_like(found)
     held[reach] = outside[reach]
     held[Window.around(found, MARGIN).slices] = True
-    window = Window.of(*Window.holding(held).scaled(small.shape, picture.shape))
+    window = Window.holding(held).at_size(small.shape, picture.shape)
     least = math.ceil((WORKING_PIXELS / 4) ** (1 / picture.ndim))
     return window.widened(np.maximum(least - np.array(window.shape), 0) // 2, picture.shape, STEP)
 

@@ -31,9 +31,10 @@ def cut_in_tiles(
 
     def cut(tile: Window) -> float:
         window = tile.widened(overlap, picture.shape)
-        energy = survey.features(window).energy(weights)
+        rivals = survey.rivals(window)
+        energy = survey.features(window, rivals).energy(weights)
         found = minimize(energy).labels
-        labels[tile.slices] = found[tile.within(window)]
+        labels[tile.slices] = rivals[found[tile.within(window)]]
         if watch:
             watch(tile, energy.unary[:, *tile.within(window)])
         return _value_within(energy, found, tile.within(window))

@@ -1,0 +1,64 @@
+"""Find the parts of an object that are too thin to show in a coarse guess.
+
+They are thin, hang on the object, and have colours that the rest almost never has.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from ..arrays import Floats, Mask, Shape
+from ..pieces import pieces_of
+from ..resample import Window, resized, touched
+from .evidence import Evidence
+from .palette import Densities
+from .picture import Picture
+from .tiling import for_each, tiles_of
+
+TELLING = 50  # how many times as common such a colour is on the object
+THIN_SHARE = 0.4  # the most that such a part fills of its surroundings
+SURROUNDINGS = 7  # pixels, but at least three cells
+FOUND_LOGIT = 4.0
+
+
+class LostParts(NamedTuple):
+    #: At the size of the guess.
+    cells: Mask
+    #: Which of the palette's bins they have.
+    colours: Mask
+
+    def added_to(self, logit: Floats, part: Picture) -> Floats:
+        cells = part.window.at_size(part.whole.shape, self.cells.shape)
+        if not self.cells[cells.slices].any():
+            return logit
+        found = (part.spread(self.cells) > 0.25) & self.colours[part.bins]
+        return np.where(found, np.maximum(logit, FOUND_LOGIT), logit)
+
+
+def lost_parts(evidence: Evidence, held: Mask, here: Densities, there: Densities) -> LostParts:
+    """`held` is the guess, at any size. `here` and `there` are the colours of its two sides."""
+    own = np.maximum(here.narrow, evidence.densities[0].narrow)
+    telling = own > TELLING * (there.narrow + 0.03 * there.wide) + 1e-4
+    shares = _shares(telling, evidence.picture, held.shape)
+    shares[held] = 0
+    reach = SURROUNDINGS if held.shape == evidence.picture.shape else 3
+    thin = (shares > 0) & (ndimage.uniform_filter(shares, reach) < THIN_SHARE)
+    pieces, n_pieces = pieces_of(thin)
+    joined, anchors = np.zeros(n_pieces + 1, bool), held | touched(evidence.inside, held.shape)
+    joined[pieces[thin & ndimage.maximum_filter(anchors, 5)]] = True
+    return LostParts(joined[pieces], telling)
+
+
+def _shares(chosen: Mask, picture: Picture, shape: Shape) -> Floats:
+    """The share of each cell whose pixels lie in `chosen` bins."""
+    shares, bins = np.zeros(shape, np.float32), picture.bins
+
+    def fill(tile: Window) -> None:
+        source = tile.scaled(shape, picture.shape)
+        window = Window.of(*source)
+        if (found := chosen.take(bins[window.slices])).any():
+            shares[tile.slices] = resized(found, tile.shape, source - window.start)
+
+    for_each(fill, tiles_of(Window.whole(shape), shape))
+    return shares
