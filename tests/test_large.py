@@ -1,6 +1,7 @@
 """Images that are read coarse to fine, in a crop, or in tiles."""
 
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -62,6 +63,17 @@ def test_threads_and_a_canvas_change_nothing(large, monkeypatch):
     image, seeds, _, result = large
     monkeypatch.setattr(tiling, "MOST_THREADS", 1)
     assert (twigcut.Canvas(image).paint(seeds).labels == result.labels).all()
+
+
+def test_eight_threads_at_once_get_what_one_gets():
+    image, seeds, _ = spider(600, 800)
+    seeds[100, 100:120] = 3
+    alone = twigcut.segment(image, seeds).labels
+    with ThreadPoolExecutor(8) as pool:
+        assert all(
+            (each.labels == alone).all()
+            for each in pool.map(twigcut.segment, [image] * 8, [seeds] * 8)
+        )
 
 
 def test_memory_stays_far_below_that_of_one_cut(large, monkeypatch):

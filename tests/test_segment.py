@@ -97,7 +97,9 @@ def test_a_model_survives_its_file_even_as_windows_saves_it(tmp_path):
         assert twigcut.load_model(path) == model
 
 
-@pytest.mark.parametrize("name", ["model-v1", "model-v2-cascade", "model-v2-recogniser"])
+@pytest.mark.parametrize(
+    "name", ["model-v1", "model-v2-cascade", "model-v2-recogniser", "model-v3-cascade"]
+)
 def test_a_stored_model_still_works(beetle, name):
     model = twigcut.load_model(Path(__file__).with_name("stored") / f"{name}.json")
     mask = twigcut.segment(beetle.image, beetle.seeds, model=model).mask

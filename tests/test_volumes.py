@@ -1,5 +1,7 @@
 """Volumes, from arrays."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -92,7 +94,7 @@ def test_three_axes_are_told_apart():
         twigcut.segment(np.zeros((5, 6)), np.full((5, 6), 2), spacing=(1, 1, 1))
 
 
-@pytest.mark.parametrize("loss", ["hamming", "weighted_hamming", "area", "row_column", "skeleton"])
+@pytest.mark.parametrize("loss", losses.NAMED)
 def test_the_published_features_learn_with_each_loss(loss):
     examples = [gourd(number, (12, 14, 16)) for number in range(3)]
     model = twigcut.train(
@@ -129,6 +131,14 @@ def test_training_without_strokes(tmp_path):
             examples[2].truth,
         )
         > 0.93
+    )
+
+
+@pytest.mark.parametrize("name", ["model-v3-volumes", "model-v3-cascade"])
+def test_a_stored_model_still_works(name):
+    example, path = gourd(5, (16, 18, 20)), Path(__file__).with_name("stored") / f"{name}.json"
+    assert (
+        dice(twigcut.segment(example.image, example.seeds, model=path).mask, example.truth) > 0.93
     )
 
 
