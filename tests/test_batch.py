@@ -45,9 +45,8 @@ def retouch(path):
 SPOILERS = {
     "missing": Path.unlink,
     "cut short": lambda path: path.write_bytes(path.read_bytes()[:-30]),
-    "foreign": lambda path: Image.new("L", (80, 64)).save(path),
+    "unstamped": lambda path: twigcut.write_mask(path, np.zeros((64, 80), bool)),
     "another image's": lambda path: shutil.copy("out/beetle0.png", path),
-    "retouched": retouch,
 }
 
 
@@ -60,6 +59,22 @@ def test_a_second_run_does_only_what_is_not_done(run, dataset, segmented):
         code, _, errors = run(*MATCHED)
         assert (code, len(segmented), "3 of them in an earlier" in errors) == (0, 1, True), way
         assert outputs() == first
+
+
+def test_a_retouched_or_foreign_mask_is_never_overwritten(run, dataset):
+    run(*MATCHED)
+    retouch("out/beetle1.png")
+    first = outputs()
+    code, _, errors = run(*MATCHED)
+    assert (code, "retouched: beetle1.png" in errors, outputs()) == (0, True, first)
+    Image.new("L", (80, 64)).save("out/beetle2.png")  # most programs drop the text fields
+    first = outputs()
+    code, _, errors = run(*MATCHED, "--connected")
+    assert (code, errors.count("left as it is")) == (1, 2)
+    assert [name for name, content in sorted(outputs().items()) if content == first[name]] == [
+        "out/beetle1.png",
+        "out/beetle2.png",
+    ]
 
 
 def test_what_was_made_from_other_inputs_is_made_again(run, dataset, segmented):

@@ -28,6 +28,8 @@ class Outcome(NamedTuple):
     failure: str | None = None
     #: Whether an earlier run had done it.
     was_done: bool = False
+    #: Whether the user has changed its mask since.
+    is_retouched: bool = False
 
 
 def run_all(
@@ -100,8 +102,14 @@ def _attempt(job: Job, model: Model, shared: Labels, settings: str) -> Outcome:
         return Outcome(job.fault)
     try:
         recipe = stamps.recipe_of(settings, job.inputs)
-        if stamps.are_current(recipe, job.outputs):
-            return Outcome(was_done=True)
+        state = stamps.state_of(recipe, job.mask, job.overlay)
+        if state is stamps.State.FOREIGN:
+            return Outcome(
+                f"{job.mask} was retouched, or made by another program, so it is left as it is; "
+                "move it away to have it made again"
+            )
+        if state is not stamps.State.DUE:
+            return Outcome(was_done=True, is_retouched=state is stamps.State.RETOUCHED)
         job.run(model, shared, recipe)
     except TwigcutError as error:
         is_named = str(job.entry.image) in str(error)

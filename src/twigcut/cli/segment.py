@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from . import options
-from .terminal import counter, end_with_failures
+from .terminal import counter, end_with_failures, say
 
 
 def segment(
@@ -56,9 +56,10 @@ def segment(
 ) -> None:
     """Cut the object out of an image, or out of each image in a folder.
 
-    Run on a folder again, it keeps the masks whose inputs have not changed.
+    Run on a folder again, it keeps the masks whose inputs have not changed, and any retouched.
     """
     from .. import batch
+    from ..io.folders import listing
     from ..io.scale import Scale
     from ..model import load_model
 
@@ -85,6 +86,9 @@ def segment(
         for outcome in batch.run_all(jobs, loaded, workers, cluster):
             outcomes.append(outcome)
             advance()
+    pairs = zip(jobs, outcomes, strict=True)
+    if retouched := [job.mask.name for job, outcome in pairs if outcome.is_retouched]:
+        say(f"Kept as they were retouched: {listing(retouched)}")
     n_kept = sum(outcome.was_done for outcome in outcomes)
     earlier = f", {n_kept} of them in an earlier run" if n_kept else ""
     failures = [outcome.failure for outcome in outcomes if outcome.failure]
