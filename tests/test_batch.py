@@ -163,3 +163,17 @@ def test_a_cluster_writes_what_threads_write(run, dataset, monkeypatch):
         assert run(*here, "--cluster", cluster.scheduler_address)[0] == 0
     monkeypatch.chdir(dataset.parent)
     assert outputs() == expected
+
+
+def test_masks_in_a_subfolder_are_no_photos_either(run, dataset):
+    for folder in ("first", "second"):
+        assert "4 of 4 masks" in run(*MATCHED, "-o", dataset / "images" / folder)[2]
+
+
+def test_a_linked_subfolder_is_not_skipped(run, dataset):
+    Path("photos").mkdir()
+    Path("photos/day").symlink_to(dataset / "images")
+    Path("photos/latest").symlink_to("../photos")
+    (dataset / "images/up").symlink_to(dataset)
+    assert run("segment", "photos", "--box", "5,5,75,60", "-o", "out")[0] == 0
+    assert sorted(outputs()) == [f"out/day/beetle{n}.png" for n in range(4)]

@@ -58,8 +58,10 @@ def _jobs_of_folder(
 ) -> list[Job]:
     skip = [path for path in (masks, overlays, pointing.prior) if path]
     for folder in filter(None, (masks, overlays)):
-        if folder.resolve() in (source.resolve(), (source / "images").resolve()):
-            skip += stamps.stamped_in(folder)  # they lie among the images, and are none
+        if folder.is_file():
+            raise FileError(f"{folder} is a file, and {source} a folder; write to a folder")
+    images = source / "images" if (source / "images").is_dir() else source
+    skip += stamps.stamped_in(images, skip)  # they lie among the images, and are none
     entries = find_entries(source, pointing.seeds, pointing.background, skip, twins=True)
     if pointing.seeds and pointing.seeds.is_file():
         photo = _photo_under(pointing.seeds, entries)

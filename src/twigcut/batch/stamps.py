@@ -5,7 +5,7 @@ first tells that an input, an option or the model has changed; the second, that 
 """
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from enum import Enum, auto
 from pathlib import Path
@@ -14,6 +14,7 @@ import numpy as np
 
 from ..arrays import Ints
 from ..errors import FileError
+from ..io.folders import files_in
 from ..io.formats import read_header, read_raster
 from ..io.formats.raster import is_own
 
@@ -54,12 +55,16 @@ def _digest(mask: Ints) -> str:
     return hashlib.sha256(np.ascontiguousarray(mask).data).hexdigest()[:_DIGITS]
 
 
-def stamped_in(folder: Path) -> Iterator[Path]:
+def stamped_in(folder: Path, skip: Iterable[Path]) -> list[Path]:
     """The outputs of earlier runs."""
-    for path in filter(Path.is_file, folder.rglob("*")):
-        with suppress(FileError):
-            if TAG in read_header(path).texts:
-                yield path
+    return list(filter(_is_stamped, files_in(folder, skip)))
+
+
+def _is_stamped(path: Path) -> bool:
+    try:
+        return TAG in read_header(path).texts
+    except FileError:
+        return False
 
 
 def state_of(recipe: str, mask: Path, overlay: Path | None) -> State:

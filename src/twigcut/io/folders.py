@@ -5,7 +5,7 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ..errors import FileError
@@ -27,7 +27,7 @@ def list_images(folder: Path, skip: Iterable[Path] = (), twins: bool = False) ->
 
     With `twins`, files that differ only in their extension or its case keep it in their names.
     """
-    files = _files_in(folder, skip)
+    files = files_in(folder, skip)
     names = {path: path.relative_to(folder).with_name(stem_of(path)).as_posix() for path in files}
     images = [path for path in files if not path.name.lower().endswith(FOREIGN)]
     counts = Counter(_key(names[path]) for path in images)
@@ -48,17 +48,26 @@ def list_images(folder: Path, skip: Iterable[Path] = (), twins: bool = False) ->
     return found
 
 
-def _files_in(folder: Path, skip: Iterable[Path]) -> list[Path]:
-    skipped = [place.resolve() for place in skip if place.resolve() != folder.resolve()]
-    inside = {place for place in skipped if place.is_relative_to(folder.resolve())}
-    return [
-        path
-        for path in sorted(folder.rglob("*"))
-        if path.name.lower().endswith((*PICTURES, *NIFTI, *FOREIGN))
-        and not any(p[0] == "." or p in _STRAY_FOLDERS for p in path.relative_to(folder).parts)
-        and (not inside or inside.isdisjoint([path.resolve(), *path.resolve().parents]))
-        and not path.is_dir()
-    ]
+def files_in(folder: Path, skip: Iterable[Path]) -> list[Path]:
+    """Those named like images, in order. `skip` holds files and folders."""
+    top = folder.resolve()
+    skipped = {place.resolve() for place in skip} - {top}
+
+    def below(parent: Path, above: list[Path]) -> Iterator[Path]:
+        for path in sorted(parent.glob("[!.]*")):
+            real = Path(os.path.realpath(path))  # `resolve` raises on a loop of links
+            if path.name in _STRAY_FOLDERS or real in skipped:
+                continue
+            if not path.is_dir():
+                if path.name.lower().endswith((*PICTURES, *NIFTI, *FOREIGN)):
+                    yield path
+            # A link is followed, unless it leads to what is listed anyway.
+            elif not any(each.is_relative_to(real) for each in above) and not (
+                path.is_symlink() and real.is_relative_to(top)
+            ):
+                yield from below(path, [*above, real])
+
+    return list(below(folder, [top]))
 
 
 def _key(name: str) -> str:
