@@ -407,3 +407,15 @@ def test_strokes_across_many_tiles_are_one_paint_each(run):
     seeds = np.kron(SEEDS, np.ones((7, 7), np.uint8))
     name = pillow("s.jpg", paints(seeds, WHITE, BLUE, RED))()
     assert (twigcut.read_seeds(name, "blue") != seeds).sum() < 0.02 * np.count_nonzero(seeds)
+
+
+@pytest.mark.parametrize("ending", ["jpg", "png", "webp"])
+def test_a_photo_whose_exif_is_garbled_still_opens(tmp_path, ending):
+    Image.fromarray(IMAGE).save(tmp_path / f"a.{ending}", exif=b"Exif\0\0no TIFF header")
+    assert twigcut.read_image(tmp_path / f"a.{ending}").shape == IMAGE.shape
+
+
+def test_a_tiff_with_a_palette_and_alpha_has_its_colours(tmp_path):
+    picture = Image.fromarray(IMAGE).quantize()
+    picture.convert("PA").save(tmp_path / "a.tif")
+    assert np.array_equal(twigcut.read_image(tmp_path / "a.tif"), picture.convert("RGB"))

@@ -4,6 +4,8 @@ Its decoders are called directly. `Image.open` would add a limit on pixels that 
 and that can only be lifted for the whole program.
 """
 
+import struct
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, BinaryIO
 
@@ -22,7 +24,7 @@ from PIL.ImageFile import ImageFile
 
 from ...errors import InputError
 from ..blocks import Bytes, blocks
-from .raster import Header, Opened, Raster, as_orientation
+from .raster import UPRIGHT, Header, Opened, Raster, as_orientation
 
 #: By the bytes that their files start with.
 DECODERS: dict[bytes, type[ImageFile]] = {
@@ -33,6 +35,7 @@ DECODERS: dict[bytes, type[ImageFile]] = {
     **{b"P%d" % kind: PpmImagePlugin.PpmImageFile for kind in range(1, 7)},
 }
 _KEPT_MODES = ("L", "LA", "P", "RGB", "RGBA", "I", "I;16", "I;16B", "F")
+_CONVERTED = {"1": "L", "PA": "RGBA"}
 
 
 def open_picture(decoder: type[ImageFile], file: BinaryIO) -> Opened:
@@ -44,7 +47,7 @@ def open_picture(decoder: type[ImageFile], file: BinaryIO) -> Opened:
         picture.size[::-1],
         len(picture.getbands()),
         1 + is_deep,
-        _orientation(picture),
+        orientation_in(picture.info),
         texts=picture.info,
     )
 
@@ -60,14 +63,14 @@ def open_picture(decoder: type[ImageFile], file: BinaryIO) -> Opened:
             return Raster(header, values, has_alpha=values.shape[-1] != 3)
         raster = raster_of(picture, header)
         # A PNG may state its orientation after its pixels.
-        return replace(raster, header=replace(header, orientation=_orientation(picture)))
+        return replace(raster, header=replace(header, orientation=orientation_in(picture.info)))
 
     return header, decode
 
 
 def raster_of(picture: Image.Image, header: Header) -> Raster:
     picture.load()
-    mode = picture.mode if picture.mode in _KEPT_MODES else "L" if picture.mode == "1" else "RGB"
+    mode = picture.mode if picture.mode in _KEPT_MODES else _CONVERTED.get(picture.mode, "RGB")
     values = _values(picture, mode)
     if mode == "P":
         return Raster(header, values, palette=_palette(picture))
@@ -81,12 +84,14 @@ def raster_of(picture: Image.Image, header: Header) -> Raster:
     return Raster(header, values, has_alpha=mode.endswith("A"))
 
 
-def _orientation(picture: Image.Image) -> int:
-    exif = Image.Exif()
-    exif.load(picture.info.get("exif", b""))
-    # The base class also looks in XMP, and unlike the PNG's own method does not decode for it.
-    tag = ExifTags.Base.Orientation
-    return as_orientation(exif.get(tag) or Image.Image.getexif(picture).get(tag))
+def orientation_in(info: Mapping[Any, Any]) -> int:
+    """By the EXIF or XMP among a picture's fields. Viewers ignore what they cannot parse."""
+    blank = Image.new("1", (0, 0))  # the picture itself would decode, or give an earlier answer
+    blank.info = dict(info)
+    try:
+        return as_orientation(blank.getexif().get(ExifTags.Base.Orientation))
+    except (SyntaxError, ValueError, struct.error):
+        return UPRIGHT
 
 
 def _values(picture: Image.Image, mode: str) -> NDArray[Any]:
@@ -97,6 +102,8 @@ def _values(picture: Image.Image, mode: str) -> NDArray[Any]:
     for rows in blocks((height, width)):
         strip = Image.new(picture.mode, (width, rows.stop - rows.start))
         strip.paste(picture, (0, -rows.start))  # `crop` has the limit of `Image.open`
+        if picture.mode == "PA":
+            strip.putpalette(picture.getpalette() or [])
         strip = strip if strip.mode == mode else strip.convert(mode)
         values[rows] = np.atleast_3d(np.asarray(strip))
     return values

@@ -135,8 +135,10 @@ def _require_whole(tiff: Any, parts: list[Any]) -> None:
 
 def _needs_pillow(page: Any) -> bool:
     """tifffile converts no colours, except those of a JPEG."""
-    return page.photometric == PHOTOMETRIC.CIELAB or (
-        page.photometric == PHOTOMETRIC.YCBCR and page.compression not in _JPEG
+    return (
+        page.photometric == PHOTOMETRIC.CIELAB
+        or (page.photometric == PHOTOMETRIC.YCBCR and page.compression not in _JPEG)
+        or (page.photometric == PHOTOMETRIC.PALETTE and page.samplesperpixel > 1)
     )
 
 

@@ -3,10 +3,9 @@
 import struct
 from typing import BinaryIO
 
-from PIL import ExifTags, Image
-
 from ...errors import InputError
-from .raster import Header, Opened, Raster, as_orientation
+from .pictures import orientation_in
+from .raster import Header, Opened, Raster
 
 _SIDE = (1 << 14) - 1  # the bits of a width or a height
 
@@ -25,9 +24,9 @@ def open_webp(file: BinaryIO) -> Opened:
     else:
         (bits,) = struct.unpack_from("<I", chunks[b"VP8L"], 1)
         width, height = (bits & _SIDE) + 1, (bits >> 14 & _SIDE) + 1
-    exif = Image.Exif()
-    exif.load(bytes(chunks.get(b"EXIF", b"")))
-    header = Header((height, width), 3, 1, as_orientation(exif.get(ExifTags.Base.Orientation)))
+    header = Header(
+        (height, width), 3, 1, orientation_in({"exif": bytes(chunks.get(b"EXIF", b""))})
+    )
 
     def decode() -> Raster:
         import imagecodecs
