@@ -1,10 +1,9 @@
 """A painted file as a few flat marks: the step that seed files and mask files share."""
 
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from PIL import ImageColor
@@ -15,7 +14,7 @@ from ..limits import MAX_PIXELS
 from .alignment import aligned
 from .flat import Flat, flat_of
 from .formats import read_raster
-from .formats.raster import turned
+from .formats.raster import Header, turned
 from .images import ImageFile
 from .runs import sizes_of
 
@@ -71,8 +70,7 @@ class Painting:
     index: Ints
     marks: list[Mark]
     sizes: Ints
-    #: The file's text fields.
-    info: Mapping[str, Any]
+    header: Header
     #: Whether its colours are those of a photo. All that is opaque is then one mark.
     is_photo: bool = False
 
@@ -115,4 +113,4 @@ def _painting(path: str | os.PathLike[str], flat: Flat, image: ImageFile | None)
     index = np.ascontiguousarray(index)
     marks = [Mark(*each) for each in flat.marks]
     sizes = sizes_of(index, len(marks))
-    return Painting(Path(path), index, marks, sizes, header.texts, flat.is_photo)
+    return Painting(Path(path), index, marks, sizes, header, flat.is_photo)

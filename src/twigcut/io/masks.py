@@ -10,6 +10,7 @@ from ..arrays import Ints
 from ..errors import FileError, InputError
 from ..examples import UNKNOWN, as_truth
 from ..limits import MAX_VALUES
+from .formats.raster import is_own
 from .images import ImageFile
 from .marks import BLACK, WHITE, Mark, MarkName, Painting, read_painting
 
@@ -96,11 +97,13 @@ def label_table(painting: Painting, background: MarkName | None) -> Ints:
 
     table = np.zeros(len(marks), np.int64)
     values = set(numbers) - {0}
+    # twigcut writes 16 bits, whose numbers have no colour, so that 255 may be a label.
+    is_own_count = is_own(painting.header) and Mark(255, None) in marks
     if UNKNOWN in values:
         unknown = numbers.index(UNKNOWN)
     elif values in ({127, 255}, {128, 255}) and numbers.index(min(values)) in objects:
         unknown = numbers.index(min(values))
-    elif 255 in values and len(values) > 1 and max(values - {255}) < 100:
+    elif 255 in values and 0 < max(values - {255}, default=0) < 100 and not is_own_count:
         unknown = numbers.index(255)
         if painting.sizes[objects].sum() < 1.002 * painting.sizes[unknown]:
             raise FileError(

@@ -35,7 +35,7 @@ def labels_under(mask: Painting, strokes: Strokes) -> tuple[Ints, dict[int, int]
         return table, under, strokes.require_background()
     if len(under) < 2:  # an empty mask, which no stroke can turn into an object
         return table, {}, strokes.require_background()
-    if strokes.background is not None or TAG in strokes.painting.info:
+    if strokes.background is not None or TAG in strokes.painting.header.texts:
         return table, under, strokes.require_background()
     # The stroke on the truth's background; or, if all its labels are classes, on the first.
     return table, under, min(under, key=under.__getitem__)

@@ -121,7 +121,9 @@ class Strokes:
         painting, found = self.painting, self.painting.listing(self.places)
         if self.background is not None:
             return self.background
-        if self.places and (TAG in painting.info if self.named is None else len(self.places) == 1):
+        if self.places and (
+            TAG in painting.header.texts if self.named is None else len(self.places) == 1
+        ):
             return NO_BACKGROUND
         if len(self.places) < 2:
             raise InputError(
@@ -148,7 +150,7 @@ class Strokes:
         own = self.objects(background)
         objects = list(objects or own)
         from_one = (
-            TAG in self.painting.info
+            TAG in self.painting.header.texts
             if background == NO_BACKGROUND
             else marks[background].number == 1
         )
@@ -196,7 +198,7 @@ class Strokes:
 
     def _conventional(self) -> int | None:
         painting = self.painting
-        if (version := painting.info.get(TAG)) is not None:
+        if (version := painting.header.texts.get(TAG)) is not None:
             if str(version) != str(FORMAT_VERSION):
                 raise FileError(f"{painting.path} has a newer format; upgrade twigcut to read it")
             blue = painting.place_of(BACKGROUND_COLOUR)
