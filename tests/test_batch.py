@@ -177,3 +177,15 @@ def test_a_linked_subfolder_is_not_skipped(run, dataset):
     (dataset / "images/up").symlink_to(dataset)
     assert run("segment", "photos", "--box", "5,5,75,60", "-o", "out")[0] == 0
     assert sorted(outputs()) == [f"out/day/beetle{n}.png" for n in range(4)]
+
+
+def test_score_and_evaluate_go_on_past_bad_files(run, dataset):
+    run(*MATCHED)
+    for path in (Path("out/beetle1.png"), dataset / "images/beetle1.png"):
+        path.write_bytes(path.read_bytes()[:-30])
+    for command in (["score", "beetles/masks", "out"], ["evaluate", "beetles"]):
+        code, table, errors = run(*command, "--csv")
+        assert (code, len(table.splitlines()), errors.count("beetle1.png")) == (1, 4, 1)
+        assert "Scored 3 of 4" in errors
+    with pytest.raises(twigcut.FileError, match="beetle1"):
+        twigcut.evaluate(twigcut.read_dataset(dataset))

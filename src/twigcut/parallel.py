@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from .cluster import Cluster, connect
-from .errors import InputError
+from .errors import InputError, TwigcutError
 
 Result = TypeVar("Result")
 
@@ -47,6 +47,14 @@ def executor(workers: int | None = None, cluster: str | None = None) -> Iterator
         yield _Threads(pool, workers)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def attempted(item: Any, function: Callable[..., Result], *args: Any) -> Result | TwigcutError:
+    """For `map`, so that one bad item does not stop the rest."""
+    try:
+        return function(item, *args)
+    except TwigcutError as error:
+        return type(error)(*error.args)  # without the traceback, which holds its images
 
 
 def affordable_workers(needs: Iterable[int], most: int | None = None) -> int:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from . import options
-from .terminal import counter, print_report, say
+from .terminal import counter, end_report, print_report, say
 
 
 def evaluate(
@@ -59,9 +59,11 @@ def evaluate(
             workers=workers,
             cluster=cluster,
             progress=advance,
+            keep_going=True,
         )
     print_report(report, as_json, as_csv)
-    if plot:
+    if plot and report.rows:
         plot_curves(plot, {Path(model).stem: report.curves}, target)
     if report.n_seen:
         say(f"Note: the model was trained on {report.n_seen} of these images, which flatters it.")
+    end_report(report)

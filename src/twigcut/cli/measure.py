@@ -33,51 +33,34 @@ def measure(
     workers: options.Workers = None,
 ) -> None:
     """Measure area, length, widths, tips and branch points, in 2-D or 3-D masks from any tool."""
-    from ..io.objects import Labelled, find_labelled
+    from ..io.objects import find_labelled
     from ..io.output import require_distinct, require_writable, write_atomically
     from ..io.scale import Scale
     from ..io.sheets import as_csv
     from ..measuring.table import Table
-    from ..parallel import executor
+    from ..parallel import attempted, executor
 
     if dpi is not None and (pixel_size or not 0 < dpi < 1e9):
         raise InputError("give --dpi as a number above 0, and without --pixel-size")
-    scale = (
-        Scale.parse(pixel_size)
-        if pixel_size
-        else Scale((MM_PER_INCH / dpi,), "mm")
-        if dpi
-        else None
-    )
+    scale = Scale.parse(pixel_size) if pixel_size else None
+    if dpi:
+        scale = Scale((MM_PER_INCH / dpi,), "mm")
     edges = options.numbers(width_classes, "--width-classes", "numbers such as 2,5,10")
-    table, sources = (
-        Table(per_object, scale, edges, draw),
-        find_labelled(source, background, classes, draw),
-    )
+    table = Table(per_object, scale, edges, draw)
+    sources = find_labelled(source, background, classes, draw)
     inputs = [path for each in sources for path in (each.mask, each.image, each.objects) if path]
     require_distinct([output], inputs)
     require_distinct(filter(None, map(table.drawing_of, sources)), inputs, [draw] if draw else [])
     require_writable(output)
 
-    def attempt(each: Labelled) -> list[list[object]] | str:
-        try:
-            return table.rows(each)
-        except TwigcutError as error:
-            return str(error)
-
-    found = []
+    rows, failures = [], []
     with counter("Measuring", len(sources)) as advance, executor(workers) as pool:
-        for rows in pool.map(attempt, sources):
-            found.append(rows)
+        for found in pool.map(attempted, sources, table.rows):
+            if isinstance(found, TwigcutError):
+                failures.append(found)
+            else:
+                rows += found
             advance()
-    measured = [rows for rows in found if not isinstance(rows, str)]
-    if measured:
-        write_atomically(
-            output, as_csv([table.header, *(row for rows in measured for row in rows)]).encode()
-        )
-    end_with_failures(
-        [each for each in found if isinstance(each, str)],
-        len(found),
-        f"files to {output}",
-        "Measured",
-    )
+    if len(failures) < len(sources):
+        write_atomically(output, as_csv([table.header, *rows]).encode())
+    end_with_failures(failures, len(sources), f"files to {output}", "Measured")

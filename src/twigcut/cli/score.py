@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from . import options
-from .terminal import counter, print_report
+from .terminal import counter, end_report, print_report
 
 
 def score(
@@ -37,3 +37,4 @@ def score(
     with counter("Scoring", len(pairs)) as advance:
         report = score_all(pairs, resolve(loss), workers, advance)
     print_report(report, as_json, as_csv)
+    end_report(report)

@@ -25,13 +25,21 @@ def say(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
-def end_with_failures(failures: Sequence[str], total: int, what: str, verb: str = "Wrote") -> None:
+def end_with_failures(
+    failures: Sequence[object], total: int, what: str, verb: str = "Wrote"
+) -> None:
     for failure in failures:
         say(f"Error: {failure}")
     if len(failures) < total:
         say(f"{verb} {total - len(failures)} of {total} {what}")
     if failures:
         sys.exit(1)
+
+
+def end_report(report: "Report") -> None:
+    if report.failures:
+        total = len(report.rows) + len(report.failures)
+        end_with_failures(report.failures, total, "images", "Scored")
 
 
 def progress_bar() -> "Progress":
@@ -63,6 +71,8 @@ def counter(label: str, total: int) -> Iterator[Callable[[], None]]:
 
 
 def print_report(report: "Report", as_json: bool, as_csv: bool) -> None:
+    if not report.rows:
+        return
     if as_json or as_csv:
         print(report.to_json() if as_json else report.to_csv().rstrip("\n"))
         return

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import drawing
-from ..errors import naming
+from ..errors import TwigcutError, naming
 from ..io import folders, output
 from ..io.images import ImageFile
 from ..io.masks import read_mask_pair, require_dark_background
 from ..losses import Loss
 from ..losses.truth import Truth
-from ..parallel import executor
+from ..parallel import attempted, executor
 from .measures import score
 from .report import Report
 
@@ -61,12 +61,16 @@ def plan(
 def score_all(
     pairs: Sequence[Pair], drawn_loss: Loss, workers: int | None, progress: Callable[[], None]
 ) -> Report:
-    rows = []
+    rows, failures = [], []
     with executor(workers) as pool:
-        for pair, scores in zip(pairs, pool.map(_score_pair, pairs, drawn_loss), strict=True):
-            rows.append((pair.name, scores))
+        found = pool.map(attempted, pairs, _score_pair, drawn_loss)
+        for pair, scores in zip(pairs, found, strict=True):
+            if isinstance(scores, TwigcutError):
+                failures.append(str(scores))
+            else:
+                rows.append((pair.name, scores))
             progress()
-    return Report(tuple(rows))
+    return Report(tuple(rows), failures=tuple(failures))
 
 
 def _score_pair(pair: Pair, drawn_loss: Loss) -> dict[str, float]:

@@ -3,7 +3,7 @@
 import json
 import logging
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -11,14 +11,15 @@ import numpy as np
 
 from ..arrays import Ints
 from ..cues import Picture
-from ..errors import InputError, naming
+from ..errors import InputError, TwigcutError, naming
 from ..examples import Example, checked, require_example
 from ..hints import Hints
+from ..io.dataset import Dataset, Entry
 from ..io.folders import listing
 from ..io.sheets import as_csv
 from ..model import Model, load_model
 from ..model.recogniser import Recogniser
-from ..parallel import executor
+from ..parallel import attempted, executor
 from ..pipeline import label
 from .measures import score
 from .robot import Curves, drive, effort
@@ -32,6 +33,8 @@ class Report:
     n_seen: int = 0
     #: For each image, what the robot's strokes achieved, if it ran.
     curves: tuple[Curves, ...] = ()
+    #: What was wrong with each image that has no row.
+    failures: tuple[str, ...] = ()
 
     @property
     def mean(self) -> dict[str, float]:
@@ -57,28 +60,43 @@ def evaluate(
     workers: int | None = None,
     cluster: str | None = None,
     progress: Callable[[], None] = lambda: None,
+    keep_going: bool = False,
 ) -> Report:
     """Segment each example from its seeds, and `score` the result. `progress` hears of each.
 
     With `robot`, up to 20 strokes are then added where the result is most wrong. The scores gain
     the strokes until IoU and clDice reach `target`, and the share that made the mask worse.
+
+    With `keep_going`, a bad example raises no error, and is listed in the report's `failures`.
     """
     if not 0 < target <= 1:
         raise InputError(f"the target is {target}; give a number above 0 and up to 1")
     loaded = load_model(model)
-    rows, all_curves, n_seen, unmarked = [], [], 0, []
+    rows, all_curves, n_seen, unmarked, failures = [], [], 0, [], []
 
-    def usable(example: Example) -> bool:
-        require_example(example)
-        if example.seeds is None and not isinstance(loaded.network, Recogniser):
-            unmarked.append(example.name)
-            return False
-        return True
+    def fail(error: TwigcutError) -> None:
+        if not keep_going:
+            raise error
+        failures.append(str(error))
+        progress()
+
+    def usable() -> Iterator[Example]:
+        for example in _each_read(examples):
+            if isinstance(example, TwigcutError):
+                fail(example)
+                continue
+            require_example(example)
+            if example.seeds is None and not isinstance(loaded.network, Recogniser):
+                unmarked.append(example.name)
+            else:
+                yield example
 
     with executor(workers, cluster) as pool:
-        for name, scores, curves, seen in pool.map(
-            _score_example, filter(usable, examples), loaded, robot
-        ):
+        for found in pool.map(attempted, usable(), _score_example, loaded, robot):
+            if isinstance(found, TwigcutError):
+                fail(found)
+                continue
+            name, scores, curves, seen = found
             rows.append((name, scores | (effort(curves, target) if curves else {})))
             all_curves += [curves] if curves else []
             n_seen += seen
@@ -89,9 +107,15 @@ def evaluate(
         logging.getLogger("twigcut").warning(
             f"Left out, as they have no seeds: {listing(unmarked)}"
         )
-    if not rows:
+    if not (rows or failures):
         raise InputError("there are no examples; pass at least one")
-    return Report(tuple(rows), n_seen, tuple(all_curves))
+    return Report(tuple(rows), n_seen, tuple(all_curves), tuple(failures))
+
+
+def _each_read(examples: Iterable[Example]) -> Iterable[Example | TwigcutError]:
+    if isinstance(examples, Dataset):
+        return (attempted(entry, Entry.read) for entry in examples.entries)
+    return examples
 
 
 def _score_example(

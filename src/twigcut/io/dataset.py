@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -180,15 +180,22 @@ def read_dataset(path: str | os.PathLike[str], background: MarkName | None = Non
 def by_class(entries: Sequence[Entry]) -> tuple[Entry, ...]:
     """Entries that give no seeds, and in whose truths a colour or a number is one class."""
     known = next((entry.classes for entry in entries if entry.classes), None)
-    classes = known or tuple(
-        distinct_marks([e.class_marks() for e in entries if e.mask or e.seeds])
-    )
+    classes = known or tuple(distinct_marks(list(_class_marks(entries))))
     return tuple(replace(entry, classes=classes) for entry in entries)
 
 
+def _class_marks(entries: Sequence[Entry]) -> Iterator[list[Mark]]:
+    for entry in entries:
+        if entry.mask or entry.seeds:
+            with suppress(FileError):  # reading the example will say what is wrong
+                yield entry.class_marks()
+
+
 def _without_blank_seeds(entry: Entry) -> Entry:
-    is_marked = entry.seeds and entry.strokes().places
-    return entry if is_marked else replace(entry, seeds=None)
+    with suppress(FileError):  # reading the example will say what is wrong
+        if entry.seeds and not entry.strokes().places:
+            return replace(entry, seeds=None)
+    return entry
 
 
 def _edited(entry: Entry, edits: Path, without_seeds: bool) -> Entry:
