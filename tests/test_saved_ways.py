@@ -419,3 +419,29 @@ def test_a_tiff_with_a_palette_and_alpha_has_its_colours(tmp_path):
     picture = Image.fromarray(IMAGE).quantize()
     picture.convert("PA").save(tmp_path / "a.tif")
     assert np.array_equal(twigcut.read_image(tmp_path / "a.tif"), picture.convert("RGB"))
+
+
+@pytest.mark.parametrize(
+    ("ground", "first", "second"),
+    [
+        (WHITE, BLACK, (128, 128, 128)),
+        (WHITE, RED, (255, 160, 160)),
+        (BLACK, (0, 0, 128), BLUE),
+        (IMAGE, (0, 0, 128), BLUE),
+    ],
+)
+def test_two_soft_shades_of_one_hue_never_become_one_paint(tmp_path, ground, first, second):
+    def read(*paints):
+        pixels = np.broadcast_to(ground, IMAGE.shape)
+        for paint, line in zip(paints, ([24, 24, 480, 60], [40, 300, 360, 220]), strict=True):
+            brush = Image.new("L", (4 * SHAPE[1], 4 * SHAPE[0]))
+            ImageDraw.Draw(brush).line(line, 255, 10)
+            opacity = np.array(brush.reduce(4))[..., None] / 255
+            pixels = pixels * (1 - opacity) + opacity * paint
+        Image.fromarray(pixels.round().astype(np.uint8)).save(tmp_path / "seeds.png")
+        return twigcut.read_seeds(tmp_path / "seeds.png", "yellow", image=tmp_path / "image.png")
+
+    Image.fromarray(IMAGE).save(tmp_path / "image.png")
+    assert np.unique(read(second, second)).tolist() == [0, 2]
+    with pytest.raises(twigcut.FileError, match="two shades"):
+        read(first, second)

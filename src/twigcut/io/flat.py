@@ -32,8 +32,13 @@ class Flat(NamedTuple):
     is_copy: bool = False
 
 
-def flat_of(path: str | os.PathLike[str], raster: Raster, image: ImageFile | None = None) -> Flat:
-    """`image` is one on whose copy the marks may have been painted."""
+def flat_of(
+    path: str | os.PathLike[str],
+    raster: Raster,
+    image: ImageFile | None = None,
+    are_strokes: bool = False,
+) -> Flat:
+    """`image` is one on whose copy the strokes may have been painted."""
     header = raster.header.as_marks()
     raster = replace(raster, header=header, values=raster.values.reshape(*header.shape, -1))
     values = raster.values
@@ -48,7 +53,7 @@ def flat_of(path: str | os.PathLike[str], raster: Raster, image: ImageFile | Non
         return _of_numbers(path, header, values[..., 0])
     if values.dtype != np.uint8:
         raster = replace(raster, values=_as_bytes(values))
-    return _of_colours(path, raster, image)
+    return _of_colours(path, raster, image, are_strokes)
 
 
 def _are_equal(channels: NDArray[Any]) -> bool:
@@ -110,7 +115,9 @@ def _looks_labelled(flat: Flat) -> bool:
     return any(colour and len({*colour}) > 1 for colour in colours) and not any(is_blank)
 
 
-def _of_colours(path: str | os.PathLike[str], raster: Raster, image: ImageFile | None) -> Flat:
+def _of_colours(
+    path: str | os.PathLike[str], raster: Raster, image: ImageFile | None, are_strokes: bool
+) -> Flat:
     header, values, palette = raster.header, raster.values, raster.palette
     labelled = None
     if palette is not None:
@@ -142,6 +149,8 @@ def _of_colours(path: str | os.PathLike[str], raster: Raster, image: ImageFile |
                 flattened = layers.flattened_layer(colours, alpha, opaque)
         elif is_blurred := found is None or layers.has_soft_edges(found):
             flattened = layers.flattened(colours, raster.is_lossy)
+            if flattened and are_strokes:
+                _require_one_shade(path, flattened, colours, unpacked(flattened.values[0]))
         if flattened:
             return _flat(header, _in_order(flattened))
         if labelled and found and not _is_photo(found, header):
@@ -183,9 +192,23 @@ def _on_copy(path: str | os.PathLike[str], raster: Raster, image: ImageFile) -> 
                     f"the paints on the photo in {path} cannot be told apart; paint in a few "
                     "strong colours, and save it as PNG"
                 )
+            _require_one_shade(path, found, copy, photo)
             flat = _flat(replace(header, orientation=turn), _in_order(found))
             return flat._replace(is_copy=True)
     return None
+
+
+def _require_one_shade(
+    path: str | os.PathLike[str], found: Indexed, colours: Bytes, ground: Bytes
+) -> None:
+    """Paints are told apart by hue. If that leaves only one, it may be the object and the rest."""
+    from .paint.sorting import has_two_shades
+
+    if len(found.values) == 2 and has_two_shades(found.places > 0, colours, ground):
+        raise FileError(
+            f"{path} has soft or smeared strokes in two shades of one hue, which may be one paint "
+            "or two; paint in different hues, or with a hard brush and save it as PNG"
+        )
 
 
 def _in_order(found: Indexed) -> Indexed:

@@ -100,7 +100,7 @@ def read_painting(
 
 def read_strokes(path: str | os.PathLike[str], image: ImageFile | None = None) -> Painting:
     """Like `read_painting`, for marks that may be painted on a copy of the `image`."""
-    return _painting(path, flat_of(path, read_raster(path), image), image)
+    return _painting(path, flat_of(path, read_raster(path), image, are_strokes=True), image)
 
 
 def _painting(path: str | os.PathLike[str], flat: Flat, image: ImageFile | None) -> Painting:

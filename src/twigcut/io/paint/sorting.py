@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from ...arrays import Floats, Ints, Mask, Shape
 from ...pieces import pieces_of
-from ..blocks import Bytes, Tile
+from ..blocks import Bytes, Tile, gap_between, tiles
 from ..runs import Indexed
 
 MOST_PAINTS = 63
@@ -19,6 +19,7 @@ _HUE_STEPS = 40
 _LEAST_TINGE, _SAME_TINGE, _SAME_SPECK_TINGE = 0.25, 0.93, 0.8
 _SPECK = 0.25  # of the paint that it is taken for
 _SMEAR = 0.02  # of all paint
+_OTHER_SHADE, _SHORTEST_STROKE = 90, 30  # a distance between colours; pixels
 
 
 class Patch(NamedTuple):
@@ -153,6 +154,20 @@ def _colour_of(paint: int, patches: Sequence[Patch], paints: Sequence[Ints]) -> 
     strengths = np.concatenate([patch.strengths[own] for patch, own in pairs])
     colours = np.concatenate([patch.colours[own] for patch, own in pairs])
     return np.median(colours[strengths >= np.median(strengths)], axis=0)
+
+
+def has_two_shades(painted: Mask, colours: Bytes, ground: Bytes) -> bool:
+    """Whether strokes differ where each is strongest. `ground` is a colour or a picture."""
+    ground, shades = np.broadcast_to(ground[..., : colours.shape[-1]], colours.shape), []
+    for tile in tiles(painted):
+        seen = colours[tile.around]
+        strokes, _ = pieces_of(painted[tile.around])
+        # A click is too small to reach its full colour, and so is the end of a stroke.
+        long = np.flatnonzero(np.bincount(strokes[tile.own].ravel())[1:] >= _SHORTEST_STROKE) + 1
+        strength = gap_between(seen, ground[tile.around])
+        shades += [seen[at] for at in ndimage.maximum_position(strength, strokes, long.tolist())]
+    spread = np.ptp(shades, axis=0) if shades else 0
+    return bool(np.linalg.norm(np.broadcast_to(spread, 3)) > _OTHER_SHADE)
 
 
 def snapped(colours: Floats) -> Bytes:
