@@ -123,6 +123,10 @@ class Study:
         for part, labels in [("truth", np.maximum(truth, 0)), *enumerate(results)]:
             output.write_mask(self._path(image, part), labels)
 
+    def drop_classes(self, image: int, n_methods: int) -> None:
+        for part in ("truth", *range(n_methods)):
+            output.write_mask(self._path(image, part), read_mask(self._path(image, part)) > 0)
+
     def photo(self, image: int) -> np.ndarray:
         return read_image(self._path(image, "photo"))
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import Ints, require_shape
+from ..arrays import require_shape
 from ..errors import FileError, InputError
 from ..io import folders
 from ..io.classes import in_classes
@@ -49,41 +49,30 @@ def make_study(
             f"Left out, as they have no results: {folders.listing(absent)}"
         )
 
-    # Plain masks have no classes, and beside them a colour would give a method away.
-    top = min(
-        max(int(_labels(entries[name], found[name]).max()) for name in names) or 2
-        for found in masks
-    )
-    top = 1 if all(np.max(entries[name].read().truth) <= 1 for name in names) else top
     with new_folder(root) as draft, executor() as pool:
         study = Study(draft)
 
-        def copy(number: int) -> None:
-            _copy(
-                study,
-                number,
-                entries[names[number]],
-                [found[names[number]] for found in masks],
-                top == 1,
-            )
+        def copy(number: int) -> list[int]:
+            name = names[number]
+            return _copy(study, number, entries[name], [found[name] for found in masks])
 
-        list(pool.map(copy, range(len(names))))
+        tops = np.array(list(pool.map(copy, range(len(names)))))
+        # Plain masks have no classes, and beside them a colour would give a method away.
+        if tops[:, 0].max() <= 1 or 1 in tops.max(axis=0):
+            for number in np.flatnonzero(tops.max(axis=1) > 1).tolist():
+                study.drop_classes(number, len(methods))
         study.save_plan(Plan(methods=tuple(methods), images=tuple(names)))
     return Study(root)
 
 
-def _labels(entry: Entry, path: Path) -> Ints:
-    """A result, in which a colour is the class that it is in the truths."""
-    mask = read_painting(path, ImageFile(entry.image))
-    return np.maximum(in_classes(mask, label_table(mask, None), entry.classes), 0)
-
-
-def _copy(study: Study, number: int, entry: Entry, results: Sequence[Path], as_masks: bool) -> None:
+def _copy(study: Study, number: int, entry: Entry, results: Sequence[Path]) -> list[int]:
+    """The largest label of the truth, and of each result."""
     require_flat(entry.image, "a study")
-    example = entry.read()
-    truth, labels = np.asarray(example.truth), [_labels(entry, path) for path in results]
-    for path, each in zip(results, labels, strict=True):
-        require_shape(each, truth.shape, str(path), str(entry.image))
-    if as_masks:
-        truth, labels = np.minimum(truth, 1), [np.minimum(each, 1) for each in labels]
+    example, labels = entry.read(), []
+    truth = np.asarray(example.truth)
+    for path in results:  # a colour is the class that it is in the truths
+        mask = read_painting(path, ImageFile(entry.image))
+        labels.append(np.maximum(in_classes(mask, label_table(mask, None), entry.classes), 0))
+        require_shape(labels[-1], truth.shape, str(path), str(entry.image))
     study.keep_copies(number, np.asarray(example.image), truth, labels)
+    return [int(each.max()) for each in (truth, *labels)]
