@@ -19,7 +19,16 @@ from ...errors import InputError
 from ..blocks import Bytes, blocks, sampled
 from ..scale import FILE_UNITS, Scale
 from .pictures import raster_of
-from .raster import UPRIGHT, Header, Opened, Raster, as_orientation, full_value, rgb_of_inks
+from .raster import (
+    SIGNATURE,
+    UPRIGHT,
+    Header,
+    Opened,
+    Raster,
+    as_orientation,
+    full_value,
+    rgb_of_inks,
+)
 
 _CHANNELS, _UNNAMED = "CSE", "IQ"  # tifffile's letters for axes
 _MOST_UNNAMED_CHANNELS = 16  # a last axis no longer than this is hardly a volume's width
@@ -41,7 +50,7 @@ def open_tiff(file: BinaryIO) -> Opened:
         parts[0].dtype.itemsize,
         as_orientation(page.tags.valueof("Orientation")),
         _scale(tiff, len(shape)),
-        tiff.imagej_metadata or {},
+        _texts(tiff),
         has_loose_axes=not {*axes}.isdisjoint(_UNNAMED) or axes in ("CYX", "SYX"),
         has_guessed_channels=len(shape) == 2 and [axes[axis] for axis in channels] == ["X"],
     )
@@ -78,6 +87,12 @@ def write_tiff(path: Path, values: Ints, ndim: int, scale: Scale, texts: Mapping
         metadata=notes,
         compression="zlib",
     )
+
+
+def _texts(tiff: Any) -> dict[str, Any]:
+    """tifffile writes the names of ImageJ's fields in lower case."""
+    names = {name.lower(): name for name in SIGNATURE}
+    return {names.get(name, name): text for name, text in (tiff.imagej_metadata or {}).items()}
 
 
 def _parts(tiff: Any) -> list[Any]:
