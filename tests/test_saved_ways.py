@@ -445,3 +445,12 @@ def test_two_soft_shades_of_one_hue_never_become_one_paint(tmp_path, ground, fir
     assert np.unique(read(second, second)).tolist() == [0, 2]
     with pytest.raises(twigcut.FileError, match="two shades"):
         read(first, second)
+
+
+def test_one_half_transparent_paint_has_one_shade_whatever_lies_under_it(tmp_path):
+    photo = np.where(TRUTH[..., None], IMAGE // 4, IMAGE + 30)
+    copy = np.where(SEEDS[..., None], photo // 2 + np.uint8([127, 0, 0]), photo)
+    for name, pixels in (("image.png", photo), ("seeds.png", copy)):
+        Image.fromarray(pixels).save(tmp_path / name)
+    seeds = twigcut.read_seeds(tmp_path / "seeds.png", "blue", image=tmp_path / "image.png")
+    assert np.array_equal(seeds, 2 * (SEEDS > 0))

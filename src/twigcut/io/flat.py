@@ -150,7 +150,8 @@ def _of_colours(
         elif is_blurred := found is None or layers.has_soft_edges(found):
             flattened = layers.flattened(colours, raster.is_lossy)
             if flattened and are_strokes:
-                _require_one_shade(path, flattened, colours, unpacked(flattened.values[0]))
+                ground = unpacked(flattened.values[0])
+                _require_one_shade(path, flattened, colours, ground, raster.is_lossy)
         if flattened:
             return _flat(header, _in_order(flattened))
         if labelled and found and not _is_photo(found, header):
@@ -192,19 +193,19 @@ def _on_copy(path: str | os.PathLike[str], raster: Raster, image: ImageFile) -> 
                     f"the paints on the photo in {path} cannot be told apart; paint in a few "
                     "strong colours, and save it as PNG"
                 )
-            _require_one_shade(path, found, copy, photo)
+            _require_one_shade(path, found, copy, photo, raster.is_lossy)
             flat = _flat(replace(header, orientation=turn), _in_order(found))
             return flat._replace(is_copy=True)
     return None
 
 
 def _require_one_shade(
-    path: str | os.PathLike[str], found: Indexed, colours: Bytes, ground: Bytes
+    path: str | os.PathLike[str], found: Indexed, colours: Bytes, ground: Bytes, is_lossy: bool
 ) -> None:
     """Paints are told apart by hue. If that leaves only one, it may be the object and the rest."""
     from .paint.sorting import has_two_shades
 
-    if len(found.values) == 2 and has_two_shades(found.places > 0, colours, ground):
+    if len(found.values) == 2 and has_two_shades(found.places > 0, colours, ground, is_lossy):
         raise FileError(
             f"{path} has soft or smeared strokes in two shades of one hue, which may be one paint "
             "or two; paint in different hues, or with a hard brush and save it as PNG"

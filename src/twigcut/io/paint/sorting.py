@@ -156,18 +156,22 @@ def _colour_of(paint: int, patches: Sequence[Patch], paints: Sequence[Ints]) -> 
     return np.median(colours[strengths >= np.median(strengths)], axis=0)
 
 
-def has_two_shades(painted: Mask, colours: Bytes, ground: Bytes) -> bool:
+def has_two_shades(painted: Mask, colours: Bytes, ground: Bytes, is_lossy: bool) -> bool:
     """Whether strokes differ where each is strongest. `ground` is a colour or a picture."""
-    ground, shades = np.broadcast_to(ground[..., : colours.shape[-1]], colours.shape), []
+    ground, peaks = np.broadcast_to(ground[..., : colours.shape[-1]], colours.shape), []
     for tile in tiles(painted):
-        seen = colours[tile.around]
-        strokes, _ = pieces_of(painted[tile.around])
-        # A click is too small to reach its full colour, and so is the end of a stroke.
+        seen, under = colours[tile.around], ground[tile.around]
+        # A click or a stroke's end may not reach its full colour, nor a thin stroke in a JPEG.
+        strokes, _ = pieces_of(ndimage.minimum_filter(painted[tile.around], 4 if is_lossy else 1))
         long = np.flatnonzero(np.bincount(strokes[tile.own].ravel())[1:] >= _SHORTEST_STROKE) + 1
-        strength = gap_between(seen, ground[tile.around])
-        shades += [seen[at] for at in ndimage.maximum_position(strength, strokes, long.tolist())]
-    spread = np.ptp(shades, axis=0) if shades else 0
-    return bool(np.linalg.norm(np.broadcast_to(spread, 3)) > _OTHER_SHADE)
+        places = ndimage.maximum_position(gap_between(seen, under), strokes, long.tolist())
+        peaks += [np.broadcast_to([seen[at], under[at]], (2, 3)) for at in places]
+    if not peaks:
+        return False
+    shades, grounds = np.swapaxes(peaks, 0, 1)
+    # Under a half-transparent brush, a share of the photo shows through.
+    spreads = [np.ptp(shades - share * grounds, axis=0) for share in (0.0, 0.25, 0.5, 0.75)]
+    return bool(length_of(np.array(spreads)).min() > _OTHER_SHADE)
 
 
 def snapped(colours: Floats) -> Bytes:
