@@ -62,7 +62,7 @@ def evaluate(
             keep_going=True,
         )
     print_report(report, as_json, as_csv)
-    if plot and report.rows:
+    if plot:
         plot_curves(plot, {Path(model).stem: report.curves}, target)
     if report.n_seen:
         say(f"Note: the model was trained on {report.n_seen} of these images, which flatters it.")

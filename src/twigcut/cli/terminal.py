@@ -71,8 +71,6 @@ def counter(label: str, total: int) -> Iterator[Callable[[], None]]:
 
 
 def print_report(report: "Report", as_json: bool, as_csv: bool) -> None:
-    if not report.rows:
-        return
     if as_json or as_csv:
         print(report.to_json() if as_json else report.to_csv().rstrip("\n"))
         return

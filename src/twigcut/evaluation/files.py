@@ -66,7 +66,7 @@ def score_all(
         found = pool.map(attempted, pairs, _score_pair, drawn_loss)
         for pair, scores in zip(pairs, found, strict=True):
             if isinstance(scores, TwigcutError):
-                failures.append(str(scores))
+                failures.append(scores)
             else:
                 rows.append((pair.name, scores))
             progress()

@@ -34,7 +34,11 @@ class Report:
     #: For each image, what the robot's strokes achieved, if it ran.
     curves: tuple[Curves, ...] = ()
     #: What was wrong with each image that has no row.
-    failures: tuple[str, ...] = ()
+    failures: tuple[TwigcutError, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.failures and not self.rows:  # they likely share one cause
+            raise self.failures[0]
 
     @property
     def mean(self) -> dict[str, float]:
@@ -67,7 +71,7 @@ def evaluate(
     With `robot`, up to 20 strokes are then added where the result is most wrong. The scores gain
     the strokes until IoU and clDice reach `target`, and the share that made the mask worse.
 
-    With `keep_going`, a bad example raises no error, and is listed in the report's `failures`.
+    With `keep_going`, bad examples are listed in the report's `failures`, unless all are bad.
     """
     if not 0 < target <= 1:
         raise InputError(f"the target is {target}; give a number above 0 and up to 1")
@@ -77,7 +81,7 @@ def evaluate(
     def fail(error: TwigcutError) -> None:
         if not keep_going:
             raise error
-        failures.append(str(error))
+        failures.append(error)
         progress()
 
     def usable() -> Iterator[Example]:
