@@ -74,7 +74,7 @@ def test_bad_ranks_are_refused(arguments):
         summarize(*arguments)
 
 
-def test_a_whole_study_recovers_the_raters_loss(run, study, page):
+def test_a_whole_study_recovers_the_raters_loss(run, study, page, beetle):
     names = ["=1+1", "<b>Ann</b>"]
 
     def dislike(truth, result):
@@ -85,7 +85,8 @@ def test_a_whole_study_recovers_the_raters_loss(run, study, page):
     with scripted.served("study", names) as (picker, *raters):
         page.goto(raters[0])
         page.get_by_text("still being picked").wait_for()
-        scripted.pick(page, picker, 4, lambda place, _: place != 1)
+        # By the image, since its place is random, and only one of them tells the losses apart.
+        scripted.pick(page, picker, 4, lambda _, masks: (masks[0] != beetle.truth).any())
         scripted.rate(page, raters[0], [0], dislike)
         scripted.rate(page, raters[1], range(3), dislike)
         page.get_by_text("Thank you").wait_for()
@@ -231,3 +232,13 @@ def test_a_colour_is_the_same_class_in_the_truth_and_every_result(run, tmp_path)
     study = Study(Path("study"))
     assert (study.truth(0) == study.result(0, 0)).all()
     assert (study.result(0, 1) == masks["red"]).all()
+
+
+def test_beside_a_plain_mask_no_result_keeps_its_classes(run, dataset, beetles):
+    for each in beetles[:4]:
+        classes = each.truth * np.where(np.arange(80) < 40, 1, 2)
+        for folder, labels in ((dataset / "masks", classes), ("a", classes), ("b", each.truth)):
+            twigcut.write_mask(Path(folder, f"{each.name}.png"), labels)
+    assert run("study", "new", dataset, "a", "b", "-o", "study")[0] == 0
+    study = Study(Path("study"))
+    assert study.truth(3).max() == study.result(3, 0).max() == 1
