@@ -181,3 +181,9 @@ UNARY, GROUPS = np.zeros((3, 4)), np.zeros((2, 4, 3, 4), int)
 def test_bad_input_names_its_cause(call, message):
     with pytest.raises(twigcut.InputError, match=message):
         call()
+
+
+def test_a_quick_search_is_bounded_by_the_cut_with_every_group_capped():
+    (unary, weights, groups, *_), _ = cooperative_case(np.random.default_rng(3), 0.3)
+    result = twigcut.cooperative_cut(unary, weights, groups % 4, [1] * 4, None, "one_pass", 0.3)
+    assert result.bound == pytest.approx(twigcut.min_cut(unary, 0.3 * weights).energy)
