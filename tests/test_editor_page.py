@@ -13,6 +13,7 @@ from PIL import Image
 import twigcut
 from tests import browser
 from twigcut.editing.project import Project
+from twigcut.training import recognition
 from twigcut.web import editor, server
 
 SIZE = 80, 64
@@ -158,7 +159,8 @@ def test_many_labels_whose_names_stay_text(page, tmp_path, beetles):
         assert twigcut.score(truth, download(user, "Mask"))["iou"] > 0.9
 
 
-def test_training_reports_a_score_and_proposes_masks(user, beetles):
+def test_training_reports_a_score_and_proposes_masks(user, beetles, monkeypatch):
+    monkeypatch.setattr(recognition, "FEWEST_STEPS", 60)
     page = user.page
     for number in range(2):
         user.draw(*BODY, size=SIZE)
