@@ -8,6 +8,7 @@ DATA ?= ../shared/data
 
 demo: $(VENV)/.core
 	$(BIN)/twigcut demo
+	@echo "The command twigcut is in $(BIN); activate that environment first."
 
 test: $(VENV)/.dev
 	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile $(PYTEST_ARGS)

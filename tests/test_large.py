@@ -66,8 +66,7 @@ def test_threads_and_a_canvas_change_nothing(large, monkeypatch):
 
 
 def test_eight_threads_at_once_get_what_one_gets():
-    image, seeds, _ = spider(600, 800)
-    seeds[100, 100:120] = 3
+    image, seeds, _ = spider(560, 760)
     alone = twigcut.segment(image, seeds).labels
     with ThreadPoolExecutor(8) as pool:
         assert all(

@@ -30,6 +30,12 @@ def with_hot_pixels(image):
     return deep
 
 
+def with_hot_column(image):
+    deep = image.astype(np.uint16) * 16
+    deep[:, 3] = 65535
+    return deep
+
+
 def with_gaps(image):
     values = image / 255
     values[[3, 50, 90], [7, 100, 20]] = np.nan
@@ -57,7 +63,9 @@ FORMS = {
     "empty and repeated channels": lambda image: np.dstack([image, image, 0 * image]),
     "a channel of NaN": lambda image: np.dstack([image, np.full(image.shape[:2], np.nan)]),
     "hot pixels": with_hot_pixels,
+    "a hot column": with_hot_column,
     "gaps": with_gaps,
+    "masked": lambda image: np.ma.masked_equal(np.nan_to_num(with_gaps(image), nan=-9999), -9999),
 }
 
 
@@ -105,6 +113,22 @@ def test_the_one_channel_that_shows_the_object_is_found(beetle, n, telling):
     mask = twigcut.segment(image, beetle.seeds).mask
     assert iou(mask, beetle.truth > 0) > 0.9
     assert (twigcut.Canvas(image).paint(beetle.seeds).mask == mask).all()
+
+
+def test_a_canvas_learns_from_its_first_good_hint_what_the_axes_are(beetle):
+    image = channels_of(beetle, 7, 5, np.random.default_rng(0))
+    canvas = twigcut.Canvas(image)
+    with pytest.raises(twigcut.InputError, match="sizes differ"):
+        canvas.paint(np.zeros((5, 5), int))
+    assert canvas.seeds.shape == image.shape
+    assert (
+        canvas.set_box((9, 4, 70, 60)).mask == twigcut.segment(image, box=(9, 4, 70, 60)).mask
+    ).all()
+
+
+def test_a_box_around_everything_leaves_the_strokes_to_decide(cup):
+    image, seeds, clean = cup
+    assert (twigcut.segment(image, seeds, box=(0, 0, 200, 134)).mask == clean).all()
 
 
 def test_a_model_with_no_hints_learns_from_every_channel(beetles):

@@ -85,6 +85,11 @@ def spatial_shape(
             f"spacing has {ndim} numbers, and the image has shape {shape}; "
             "give one for each axis but the channels"
         )
+    if like == shape and ndim == 2 < len(shape):
+        raise InputError(
+            f"sizes differ: the image and its hints have shape {shape}, and the last axis is taken "
+            "for colours; give hints without it, or for a volume a spacing of three numbers"
+        )
     if like == shape[1:] != shape[:ndim] and len(shape) > 2:
         raise InputError(
             f"sizes differ: the image has shape {shape} and its hints have {like}; put channels "

@@ -1,6 +1,8 @@
 """An image that is painted on stroke by stroke, for editors, notebooks and plug-ins."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +11,7 @@ from numpy.typing import ArrayLike
 from .arrays import Ints, Mask, as_numbers, as_seeds, require_shape
 from .cuts import Labeling
 from .energy import Neighbours
+from .errors import InputError
 from .flow import Graph
 from .hints import Hints
 from .inference import binary
@@ -68,10 +71,9 @@ class Canvas:
 
     def paint(self, strokes: ArrayLike) -> Labeling:
         """Lay a seed array over the seeds so far."""
-        if len(self._history) == 1 and np.ndim(strokes) == 2 < self.picture.ndim:
-            self.picture = picture_for(*self._given, self.model, strokes)  # it has many channels
-        marks = as_seeds(strokes, self.picture.shape, "the image")
-        return self._push(_with_seeds(self._state, np.where(marks > 0, marks, self.seeds)))
+        with self._shaped_by(strokes):
+            marks = as_seeds(strokes, self.picture.shape, "the image")
+            return self._push(_with_seeds(self._state, np.where(marks > 0, marks, self.seeds)))
 
     def erase(self, where: ArrayLike) -> Labeling:
         """Remove the seeds under a mask."""
@@ -80,16 +82,19 @@ class Canvas:
         return self._push(_with_seeds(self._state, self.seeds * ~mask))
 
     def set_box(self, box: ArrayLike | None) -> Labeling:
-        return self._push(self._state._replace(box=_copy(box)))
+        with self._shaped_by(None, box):
+            return self._push(self._state._replace(box=_copy(box)))
 
     def repair(self, prior: ArrayLike | None) -> Labeling:
         """Start from a nearly right mask, which may change anywhere."""
-        return self._push(self._state._replace(prior=_copy(prior), keep=None))
+        with self._shaped_by(prior):
+            return self._push(self._state._replace(prior=_copy(prior), keep=None))
 
     def accept(self, labels: ArrayLike | None = None) -> Labeling:
         """Keep the result, or these labels. Later strokes change only their surroundings."""
         keep = self.result.labels if labels is None else labels
-        return self._push(self._state._replace(box=None, prior=None, keep=_copy(keep)))
+        with self._shaped_by(keep):
+            return self._push(self._state._replace(box=None, prior=None, keep=_copy(keep)))
 
     def undo(self) -> Labeling:
         self._place = max(self._place - 1, 0)
@@ -107,6 +112,20 @@ class Canvas:
         if self._graph is None and is_cut_whole(self.picture, self.model):
             self._graph = binary.graph_of(Neighbours(self.picture.shape, self.picture.offsets))
         return label(self.picture, hints, self.model, graph=self._graph)
+
+    @contextmanager
+    def _shaped_by(self, hint: ArrayLike | None, box: ArrayLike | None = None) -> Iterator[None]:
+        """The first hint that is accepted may show that what seemed a volume has many channels."""
+        before = self.picture, self._graph
+        if len(self._history) == 1 and self.picture.pixels.shape[3:] == (1,):
+            picture = picture_for(*self._given, self.model, hint, box)
+            if picture.shape != self.picture.shape:
+                self.picture, self._graph, self._solved = picture, None, None
+        try:
+            yield
+        except InputError:
+            self.picture, self._graph = before
+            raise
 
     @property
     def _state(self) -> _State:

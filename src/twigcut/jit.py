@@ -18,6 +18,9 @@ Value = TypeVar("Value")
 at = cast(Callable[[Any], int], np.uint64)
 
 
+_uncached: list[str] = []
+
+
 def kernel(function: Function) -> Function:
     """Compile on first use, release the GIL, and cache on disk where a folder is writable.
 
@@ -28,6 +31,7 @@ def kernel(function: Function) -> Function:
     try:
         return cast(Function, compile_(cache=True)(function))
     except RuntimeError:  # no writable cache folder
+        _uncached.append(function.__name__)
         return cast(Function, compile_()(function))
 
 
@@ -51,7 +55,12 @@ def frozen(array: NDArray[Any], dtype: Any = None) -> NDArray[Any]:
 
 @functools.cache
 def _announce_compiling() -> None:
-    logging.getLogger("twigcut").info("Compiling for this machine; later runs start at once.")
+    advice = (
+        "set NUMBA_CACHE_DIR to a writable folder to keep it"
+        if _uncached
+        else "later runs start at once"
+    )
+    logging.getLogger("twigcut").info(f"Compiling for this machine; {advice}.")
 
 
 class _CompileListener(event.Listener):

@@ -42,7 +42,8 @@ class Evidence:
         if hints.prior is not None and (hints.prior == label).any():
             prior = (hints.prior == label) + np.float32(0.5) * (hints.prior == UNKNOWN)
         inside = seeds == label + 1
-        return cls(picture, inside, (seeds > 0) & ~inside, prior, None if many else hints.box, many)
+        box = None if many or (_is_open(hints.box) and inside.any()) else hints.box
+        return cls(picture, inside, (seeds > 0) & ~inside, prior, box, many)
 
     def part(self, window: Window) -> "Evidence":
         if window.shape == self.picture.shape:
@@ -116,6 +117,14 @@ class Evidence:
                 posterior,
             )
         ]
+
+
+def _is_open(box: Mask | None) -> bool:
+    """Whether it has at most one side within the image, and so says little of the object's size."""
+    return (
+        box is None
+        or sum(not box.take(end, k).any() for k in range(box.ndim) for end in (0, -1)) < 2
+    )
 
 
 def _core(mask: Mask) -> Mask:

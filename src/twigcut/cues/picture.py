@@ -44,6 +44,8 @@ class Picture:
         self, image: ArrayLike, spacing: ArrayLike | None = None, like: Shape | None = None
     ) -> None:
         pixels = as_numbers(image, "the image")
+        if np.ma.is_masked(image):
+            pixels = np.where(np.ma.getmask(image), np.float32(np.nan), pixels)
         shape = spatial_shape(pixels.shape, spacing, like)
         pixels = pixels if pixels.ndim > len(shape) else pixels[..., np.newaxis]
         require_within(shape, pixels.shape[-1])

@@ -15,6 +15,7 @@ SAMPLES = 130_000
 TRIMMED, LEAST_TRIMMED = 2e-4, 24  # the share and number of pixels at each end of the range
 FENCE = 0.1  # of the range; what lies beyond that is either hot pixels or a rare, true colour
 LARGEST_SPECK = 9  # pixels
+FULL_WELL = np.float64(65535)
 HUE_SHARE = 0.5  # the most spread that the later directions get, beside the first
 #: Brightness and two hues, as red, green and blue.
 _AXES = np.array([[1, 1, 1], [1, -1, 0], [1, 1, -2]]) / np.sqrt([[3], [2], [6]])
@@ -91,6 +92,8 @@ def _telling_channels(pixels: NDArray[Any]) -> list[int]:
 def _range(planes: list[NDArray[Any]]) -> tuple[float, float]:
     """The least and greatest values, but for a few that stray."""
     samples = [plane[sampling(plane.shape)].ravel() for plane in planes]
+    stuck = _stuck_value(samples)
+    samples = [each[reduce(np.maximum, samples) != stuck] for each in samples]
     n = len(samples[0])
     trimmed = min(max(int(TRIMMED * n), LEAST_TRIMMED), n // 100)
     low = float(np.partition(reduce(np.minimum, samples), trimmed)[trimmed])
@@ -101,7 +104,7 @@ def _range(planes: list[NDArray[Any]]) -> tuple[float, float]:
         parts = [plane[tile.slices] for plane in planes]
         for sign, pick, fence in zip((-1, 1), (np.minimum, np.maximum), fences, strict=True):
             values = reduce(pick, parts)
-            beyond = values > fence if sign > 0 else values < fence
+            beyond = (values > fence) & (values != stuck) if sign > 0 else values < fence
             if beyond.any():
                 pieces = pieces_of(beyond)[0][beyond]
                 found = sign * values[beyond].astype(float)
@@ -112,6 +115,14 @@ def _range(planes: list[NDArray[Any]]) -> tuple[float, float]:
                     held = sign * float(found[-LARGEST_SPECK])
                     low, high = min(low, held), max(high, held)
     return (low, high) if low < high else (float(least), float(most))
+
+
+def _stuck_value(samples: list[NDArray[Any]]) -> float:
+    """65535 far above the rest is a sensor's fault, also in a whole column or cluster; else NaN."""
+    brightest = reduce(np.maximum, samples)
+    is_stuck = brightest == FULL_WELL
+    is_fault = is_stuck.mean() < 0.02 and 4 * float(brightest[~is_stuck].max()) < FULL_WELL
+    return FULL_WELL if is_fault else np.nan
 
 
 def _directions(
