@@ -206,16 +206,20 @@ def test_strokes_on_one_slice_cut_a_volume(user, solves):
     assert not solves
 
 
-def test_split_channels_and_pyramids_are_read_whole(user, beetle):
+def test_pyramids_are_read_whole(user, beetle):
     import dask.array
 
     expected = twigcut.segment(beetle.image, beetle.seeds).labels
     levels = [dask.array.from_array(beetle.image[::step, ::step]) for step in (1, 2)]
     assert np.array_equal(start(user, levels, beetle.seeds)[2].data, expected)
-    user.viewer.layers.clear()
-    user.viewer.add_image(beetle.image[..., 1:], channel_axis=2)
+
+
+def test_split_channels_keep_their_order_whichever_is_chosen(user, beetle):
+    user.viewer.add_image(beetle.image[..., :2], channel_axis=2)
     user.panel.channels.setChecked(True)
-    assert np.array_equal(start(user, beetle.image[..., 0], beetle.seeds)[2].data, expected)
+    *_, mask = start(user, beetle.image[..., 2], beetle.seeds)
+    assert np.array_equal(user.panel._follower.source.pixels(), beetle.image)
+    assert np.array_equal(mask.data, twigcut.segment(beetle.image, beetle.seeds).labels)
 
 
 def test_the_sample_comes_with_its_strokes(user):

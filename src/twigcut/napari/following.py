@@ -33,18 +33,19 @@ class Solver:
 
 
 class Follower:
-    """`images` are the channels of one image. `solve` is called in the `background`."""
+    """`image` is the one of the `channels` that places the layers. `solve` runs in `background`."""
 
     def __init__(
         self,
-        images: Sequence[Image],
+        image: Image,
+        channels: Sequence[Image],
         strokes: Labels,
         mask: Labels,
         model: Model,
         background: Background,
         solve: Callable[[Source, Ints, Model], Ints],
     ) -> None:
-        self.images, self.strokes, self.mask = images, strokes, mask
+        self.image, self.channels, self.strokes, self.mask = image, channels, strokes, mask
         #: May be replaced. The mask stays as it is until the next stroke or `refresh`.
         self.model = model
         self._background, self._solve = background, solve
@@ -56,7 +57,7 @@ class Follower:
 
     @property
     def layers(self) -> list[Image | Labels]:
-        return [*self.images, self.strokes, self.mask]
+        return [*self.channels, self.strokes, self.mask]
 
     def refresh(self) -> None:
         """Segment again, although the strokes are the same."""
@@ -73,16 +74,15 @@ class Follower:
         for name in ("paint", "data", "set_data"):
             yield getattr(self.strokes.events, name), self._ask
         for name in PLACEMENT:
-            yield getattr(self.images[0].events, name), self._read_image
-        for image in self.images:
-            yield image.events.data, self._read_image
+            yield getattr(self.image.events, name), self._read_image
+        for channel in self.channels:
+            yield channel.events.data, self._read_image
 
     def _read_image(self) -> None:
-        image = self.images[0]
-        self.source = Source.of(self.images)
+        self.source = Source.of(self.image, self.channels)
         for layer in (self.strokes, self.mask):
-            if layer.ndim == image.ndim:
-                place_on(image, layer)
+            if layer.ndim == self.image.ndim:
+                place_on(self.image, layer)
         self.refresh()
 
     def _ask(self) -> None:

@@ -29,8 +29,8 @@ class Source:
     spacing: Floats
 
     @classmethod
-    def of(cls, images: Sequence[Image]) -> Self:
-        return cls(tuple(map(finest, images)), _spacing(images[0]))
+    def of(cls, image: Image, channels: Sequence[Image]) -> Self:
+        return cls(tuple(map(finest, channels)), _spacing(image))
 
     def pixels(self) -> NDArray[Any]:
         """With the channels last. A lazy array is read only here."""

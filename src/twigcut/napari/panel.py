@@ -83,8 +83,7 @@ class Panel(QWidget):
         if image is None:
             raise InputError("there is no image; open one first")
         layers.require_usable(image)
-        images = self._like(image, Image) if self.channels.isChecked() else [image]
-        images.sort(key=lambda each: bool(each != image))
+        channels = self._like(image, Image) if self.channels.isChecked() else [image]
         for follower in [f for f in self._followers if f is old or f.strokes == strokes]:
             self._drop(follower)
         mask = old.mask if old else self._viewer.add_layer(layers.new_mask(image))
@@ -94,7 +93,8 @@ class Panel(QWidget):
         if stack.index(strokes) < stack.index(mask):
             stack.move(stack.index(strokes), stack.index(mask) + 1)
         model, solve = self.models.model, self._solver.labels
-        self._followers.append(Follower(images, strokes, mask, model, self.background, solve))
+        follower = Follower(image, channels, strokes, mask, model, self.background, solve)
+        self._followers.append(follower)
         self._offer_layers()
         self._paint(OBJECT)
 
@@ -106,7 +106,7 @@ class Panel(QWidget):
 
     @property
     def _follower(self) -> Follower | None:
-        return next((f for f in self._followers if f.images[0] == self.image.layer), None)
+        return next((f for f in self._followers if f.image == self.image.layer), None)
 
     def _lay_out(self) -> None:
         form, brushes, layout = QFormLayout(), QHBoxLayout(), QVBoxLayout(self)
@@ -186,7 +186,7 @@ class Panel(QWidget):
 
     def _add_example(self) -> None:
         if follower := self._follower:
-            image = follower.images[0]
+            image = follower.image
             truth, seeds = np.array(follower.mask.data), np.array(layers.finest(follower.strokes))
             self.training.add(image.unique_id, Snapshot(follower.source, truth, seeds, image.name))
 
