@@ -98,6 +98,21 @@ def test_a_touch_up_turns_the_region_around_it(img, beetle, stroke):
     assert iou(found, np.hstack([beetle.truth, expected])) > 0.8
 
 
+def test_sure_background_along_an_edge_is_no_box(img, beetle, monkeypatch):
+    seen, found = [], twigcut.segment(beetle.image, beetle.seeds)
+    monkeypatch.setattr("twigcut.opencv.segment", lambda *_, **given: seen.append(given) or found)
+    mask = np.choose(beetle.seeds, [GC_PR_BGD, GC_BGD, GC_FGD])
+    mask[0] = GC_BGD
+    from_mask(img, mask)
+    assert seen == [{"model": "default"}]
+
+
+def test_a_rect_with_a_probable_stroke_is_still_a_box(img):
+    mask = from_rect(img, rounds=0)
+    mask[6:8, 10:30] = GC_PR_BGD
+    assert np.array_equal(from_mask(img, mask), from_rect(img))
+
+
 def own_masks(beetle):
     near = ndimage.binary_dilation(beetle.truth, iterations=1)
     box = np.pad(np.ones((56, 64), bool), [(4, 4), (8, 8)])

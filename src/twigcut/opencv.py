@@ -109,14 +109,15 @@ def _hints(classes: Ints) -> dict[str, Any]:
     """What the probable classes say, as a box or a prior for `segment`."""
     likely, unlikely = classes == GC_PR_FGD, classes == GC_PR_BGD
     if likely.any() and unlikely.any():
-        if unlikely[bounds(likely, 0)].any():
+        if not unlikely[bounds(likely, 0)].any():
+            return {"box": _box(_foreground(classes), _SOFT_BOX_MARGIN)}
+        if likely[bounds(likely | unlikely, 0)].mean() <= _BOX_FILL:
             return {"prior": _before_touch_ups(classes)}
-        return {"box": _box(_foreground(classes), _SOFT_BOX_MARGIN)}
+    if GC_FGD in classes:  # the bounds of the rest may be far wider than the object, so no box
+        return {}
     allowed = classes != GC_BGD
-    frame = allowed[bounds(allowed, 0)]
-    if GC_FGD in classes:
-        return {"box": _box(allowed)} if frame.size < allowed.size else {}
-    return {"box": _box(allowed)} if frame.mean() > _BOX_FILL else {"prior": allowed}
+    is_box = allowed[bounds(allowed, 0)].mean() > _BOX_FILL
+    return {"box": _box(allowed)} if is_box else {"prior": allowed}
 
 
 def _before_touch_ups(classes: Ints) -> Mask:
