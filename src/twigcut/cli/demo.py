@@ -10,8 +10,11 @@ from .terminal import printable
 NEXT_STEPS = """\
 Cut out a photographer and his tripod from a few strokes. Look at {overlay}
 
-Now a photo of your own. On a blank layer of the same size, paint red strokes on the object and
-blue ones on the background, and save that layer as strokes.png. Then:
+Now photos of your own. Draw on them in the browser:
+
+    twigcut edit FOLDER
+
+Or paint red strokes on the object and blue ones on the background, on a copy of a photo. Then:
 
     twigcut segment photo.jpg --seeds strokes.png --background blue -o mask.png --overlay look.png
 

@@ -81,11 +81,13 @@ def _telling_channels(pixels: NDArray[Any]) -> list[int]:
     """Grey and RGB as they are; else all but constant channels, such as alpha, and copies."""
     if pixels.shape[-1] in (1, 3):
         return list(range(pixels.shape[-1]))
-    kept: dict[int, int] = {}
+    kept: dict[bytes | int, int] = {}
     for channel, plane in enumerate(np.moveaxis(pixels, -1, 0)):
-        sample = plane[sampling(plane.shape)]
-        if sample.min() < sample.max() or plane.min() < plane.max():
-            kept.setdefault(hash(sample.tobytes()), channel)
+        sample = plane[sampling(plane.shape, 20_000)]
+        if sample.min() < sample.max():
+            kept.setdefault(sample.tobytes(), channel)
+        elif plane.min() < plane.max():  # too sparse to show in the sample
+            kept[channel] = channel
     return list(kept.values()) or [0]
 
 

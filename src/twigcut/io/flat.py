@@ -158,8 +158,9 @@ def _of_colours(
             return labelled
         if raster.is_lossy or (is_blurred and found and len(found.values) > _FEWEST_BLENDS):
             raise FileError(
-                f"{path} looks like a photo, or its marks are too smeared to tell apart; save them "
-                "in strong colours as PNG, alone or on a copy of the image (image= in Python)"
+                f"{path} looks like a photo, or its marks are too smeared to tell apart; give a "
+                "mask or strokes in strong colours as PNG, strokes perhaps on a copy of the image "
+                "(image= in Python)"
             )
     if found is None or len(found.values) > MAX_COLOURS + 1 or _is_photo(found, header):
         return _photo(header, opaque)

@@ -45,6 +45,8 @@ class Options(TypedDict, total=False):
 def require_valid(n_examples: int, options: Options) -> None:
     if not n_examples:
         raise InputError("there are no examples; pass at least one")
+    if options.get("tighten", 0) < 0:
+        raise InputError("tighten is negative; give 0 rounds or more")
     for name, value in (
         ("regularizer", options.get("regularizer")),
         ("tolerance", options.get("tolerance")),
