@@ -11,7 +11,7 @@ demo: $(VENV)/.core
 	@echo "The command twigcut is in $(BIN); activate that environment first."
 
 test: $(VENV)/.dev
-	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile $(PYTEST_ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile $(PYTEST_ARGS)
 
 # A warm cache would hold kernels without the checks, so these get a cache of their own.
 test-bounds:

@@ -1,5 +1,6 @@
 """python -m benchmarks DATA [NAME ...]: measure, and rewrite the tables in docs/results.md."""
 
+import compileall
 import os
 
 # One thread each, whatever the libraries would choose.
@@ -8,6 +9,7 @@ os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 from experiments.tables import main
 
 if __name__ == "__main__":
+    compileall.compile_dir("src", quiet=1)  # as an install does
     main(
         __package__,
         [

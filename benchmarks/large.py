@@ -1,6 +1,7 @@
 """Large photos, a scan and a volume, through whole commands and the editor."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from experiments.tables import table
 from tests import browser
 from twigcut.resample import picked
 
-from .timing import command_cost, extra_memory, in_new_process, memory, timed
+from .timing import command_cost, in_new_process, memory, timed, warm_cost
 
 PHOTOS = {"an insect": 0, "a tree": 6}  # the least and the most outline in `twigs`
 SCAN = 10_000, 14_000
@@ -48,13 +49,6 @@ def grabcut_cost(data, number):
 @kept
 def large_grabcut(data, number):
     return in_new_process(grabcut_cost, data, number)
-
-
-def call_cost(data, number, shape):
-    example = twigcut.read_dataset(data / "twigs")[number]
-    twigcut.segment(*enlarged(example, (1300, 1900)))
-    image, seeds = enlarged(example, shape)
-    return timed(extra_memory, twigcut.segment, image, seeds)
 
 
 def volume_cost(scratch):
@@ -109,6 +103,16 @@ def scan_rows(data, scratch):
         yield "`edit`: open, two strokes, done", (timed(label)[0], memory(process=process.pid))
 
 
+def growth(twigs):
+    def cell(number, shape):
+        seconds, peak = warm_cost(partial(twigcut.segment, *enlarged(twigs[number], shape)))
+        return f"{seconds:.2f} s, {peak / 1e6:.0f} MB"
+
+    shapes = [(427, 640), (1350, 2024), (4270, 6400)]
+    rows = [[title, *(cell(number, each) for each in shapes)] for title, number in PHOTOS.items()]
+    return table(["", "0.27 megapixels", "2.7", "27"], rows)
+
+
 def run(data):
     twigs, rows = twigcut.read_dataset(data / "twigs"), []
     with tempfile.TemporaryDirectory() as name:
@@ -124,9 +128,4 @@ def run(data):
             [f"140 megapixels, {title}", *cells(*cost)] for title, cost in scan_rows(data, scratch)
         ]
     yield "large", table(["", "time", "peak memory"], rows)
-    shapes = [(427, 640), (1350, 2024), (4270, 6400)]
-    rows = [
-        [title, *(", ".join(cells(*in_new_process(call_cost, data, number, s))) for s in shapes)]
-        for title, number in PHOTOS.items()
-    ]
-    yield "growth", table(["", "0.27 megapixels", "2.7", "27"], rows)
+    yield "growth", growth(twigs)

@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 import time
+import tracemalloc
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -35,6 +36,16 @@ def extra_memory(function, *args):
     before = memory("VmRSS")
     function(*args)
     return memory() - before
+
+
+def warm_cost(call):
+    """The seconds of a call that has run before, and the most bytes that its arrays hold."""
+    call()
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return timed(call)[0], peak
 
 
 def in_new_process(function, *args):

@@ -2,6 +2,7 @@ import os
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from PIL import Image, ImageDraw
 import twigcut
 from tests import browser
 from twigcut import cli
+from twigcut.training import recognition
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -35,6 +37,13 @@ def pytest_runtest_makereport(item):
     if report.skipped and item.config.getoption("--no-skips"):
         report.outcome, report.longrepr = "failed", f"skipped: {report.longrepr}"
     return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def short_courses():
+    """The drawn beetles are learned in half the steps that real images get at least."""
+    with patch.object(recognition, "FEWEST_STEPS", recognition.FEWEST_STEPS // 2):
+        yield
 
 
 @pytest.fixture(scope="session")

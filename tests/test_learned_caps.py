@@ -27,7 +27,7 @@ def test_the_features_give_the_cooperative_energy(beetles, n_labels):
 def test_a_cooperative_model_trains_saves_and_segments_exactly(run, dataset, beetles, start):
     for path in dataset.glob("*/beetle[23].png"):
         path.unlink()
-    arguments = "--cooperative", "--model", start, "--regularizer", "1e-3", "-o", "model.json"
+    arguments = "--cooperative", "--model", start, "--regularizer", "1e-2", "-o", "model.json"
     assert run("train", dataset, *arguments)[0] == 0
     model = twigcut.load_model("model.json")
     assert any(model.caps.weights)

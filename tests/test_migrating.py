@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from tests import reference
-from tests.test_docs import PAGES
+from tests.test_docs import blocks
 
 
 @pytest.fixture(scope="module", params=range(4))
 def page(request):
-    code, names = "\n".join(PAGES["migrating.md"]), {}
+    code, names = blocks("docs/migrating.md", "python"), {}
     exec(code.replace("default_rng(0)", f"default_rng({request.param})"), names)
     return SimpleNamespace(**names)
 

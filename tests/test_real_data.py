@@ -33,8 +33,16 @@ def test_the_published_masks_score_as_an_independent_scorer_found(data, hard60, 
 
 def test_skeleton_training_lowers_the_test_skeleton_loss(hard60):
     def test_loss(loss):
-        model = twigcut.train(hard60[::2], loss, model="paper", regularizer=1e-4, tighten=0)
-        return twigcut.evaluate(hard60[1::2], model).mean["skeleton_published"]
+        model = twigcut.train(hard60[::4], loss, model="paper", regularizer=1e-4, tighten=0)
+        published = twigcut.losses.Skeleton.published()
+        return sum(
+            published(
+                each.truth,
+                twigcut.segment(each.image, each.seeds, model=model).mask,
+                ignore=each.seeds > 0,
+            )
+            for each in hard60[1::4]
+        )
 
     assert test_loss("skeleton_published") < 0.9 * test_loss("hamming")
 

@@ -1,6 +1,5 @@
 """From Python, in a warm process. The memory is what a call adds."""
 
-import tracemalloc
 import warnings
 from functools import partial
 
@@ -17,17 +16,12 @@ from twigcut.cues import Picture
 
 from .. import problems
 from ..peers import cldice, pymaxflow_mask
-from ..timing import timed
+from ..timing import timed, warm_cost
 from .inputs import LARGE, MEDIUM, SMALL, TINY, Row, ball, cup, dabs, name_of, noise
 
 
 def raced(feature, given, ours, baseline, theirs, interface="Python"):
-    ours()  # compiles
-    tracemalloc.start()
-    ours()
-    n_bytes = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return Row(feature, interface, given, timed(ours)[0], n_bytes, baseline, timed(theirs)[0])
+    return Row(feature, interface, given, *warm_cost(ours), baseline, timed(theirs)[0])
 
 
 def walker(image, seeds, **options):

@@ -75,7 +75,11 @@ def rows():
                 n,
             )
             yield row(
-                "export", given, ["export", folder, "--format", "coco", "-o", folder / "coco.json"]
+                "export",
+                given,
+                ["export", folder, "--format", "coco", "-o", folder / "coco.json"],
+                lambda folder=folder: twigcut.read_mask(folder / "masks/0.png"),
+                n,
             )
         folder = data_set(scratch / "few", THUMBNAIL, N_EXAMPLES)
         given, examples = f"{N_EXAMPLES} of {name_of(THUMBNAIL)}", twigcut.read_dataset(folder)

@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that `--help` is quick."""
 
+import atexit
+import gc
 import logging
 import sys
 
@@ -31,6 +33,9 @@ class _Notices(logging.Handler):
 
 
 def main() -> None:
+    # Collecting while Numba and SciPy load, and again as they unload, is a quarter of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     logger = logging.getLogger("twigcut")
     logger.handlers = [_Notices()]
     logger.setLevel(logging.INFO)

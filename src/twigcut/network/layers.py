@@ -101,18 +101,21 @@ def gate(slope: Floats, output: Floats) -> None:
 def shrink(source: Floats, gain: float = 1) -> Floats:
     """Half the size, by the filter 1 3 3 1. With a gain of 2 an axis it is `grow`'s adjoint."""
     result = np.zeros((*(n // 2 + 1 for n in source.shape[:-1]), source.shape[-1]), np.float32)
-    z = np.arange(1, len(result) - 1)[:, np.newaxis]
-    across = np.c_[z, 2 * z + np.arange(-2, 2)], np.array([1, 3, 3, 1]) / 8
-    slices, shares = across if source.ndim == 4 else _ONE_SLICE
+    slices, shares = _ONE_SLICE
+    if source.ndim == 4:
+        z = np.arange(1, len(result) - 1)[:, np.newaxis]
+        slices, shares = np.c_[z, 2 * z + np.arange(-2, 2)], np.array([1, 3, 3, 1]) / 8
     _shrink(_stack(source), slices, (gain * shares).astype(np.float32), _stack(result))
     return result
 
 
 def grow(source: Floats, base: Floats, gain: float = 1) -> Floats:
     """`base` plus `source` at twice its size, linearly."""
-    result, z = base.copy(), np.arange(1, len(base) - 1)
-    across = np.c_[z, (z + 1) // 2, (z + 1) // 2 + 1 - 2 * (z % 2)], np.array([3, 1]) / 4
-    slices, shares = across if source.ndim == 4 else _ONE_SLICE
+    result, (slices, shares) = base.copy(), _ONE_SLICE
+    if source.ndim == 4:
+        z = np.arange(1, len(base) - 1)
+        slices = np.c_[z, (z + 1) // 2, (z + 1) // 2 + 1 - 2 * (z % 2)]
+        shares = np.array([3, 1]) / 4
     _grow(_stack(source), slices, (gain * shares).astype(np.float32), _stack(result))
     return result
 
