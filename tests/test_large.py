@@ -100,6 +100,16 @@ def test_a_small_object_in_a_large_canvas_is_seen_at_its_own_size(beetle):
     assert iou(twigcut.segment(image, seeds).mask, np.pad(beetle.truth > 0, margins)) > 0.95
 
 
+def test_two_small_objects_whose_background_is_marked_far_away():
+    image, seeds, _ = spider(900, 1200, radius=0.05)
+    image[:] = image[:20, :20].mean(axis=(0, 1))
+    image[400:460, 520:580], image[400:460, 640:700] = (200, 40, 40), (40, 40, 200)
+    seeds[seeds == 2], seeds[430, 540:560], seeds[430, 660:680] = 0, 2, 3
+    assert np.bincount(twigcut.segment(image, seeds).labels.ravel())[1:] == pytest.approx(
+        3600, rel=0.02
+    )
+
+
 def test_a_crop_grows_where_the_object_runs_out_of_it():
     image, seeds, parts = spider(1200, 1600, radius=0.02)
     assert twigcut.segment(image, seeds).mask[parts == 2].mean() > 0.97

@@ -85,6 +85,12 @@ def test_a_rare_colour_is_no_hot_pixel():
     assert (rgb[1500, 0], rgb[0, 0], rgb[500, 400]) == pytest.approx((0, 0.2, 1))
 
 
+def test_a_white_line_in_sixteen_bits_is_no_stuck_column():
+    image = np.random.default_rng(0).integers(0, 40, (200, 200), np.uint8)
+    image[20:180, 100] = 255
+    assert Picture(image * np.uint16(257)).rgb == pytest.approx(Picture(image).rgb, abs=1e-6)
+
+
 def test_no_data_at_the_edge_is_background_and_a_gap_is_filled(beetle):
     image = beetle.image.astype(float)
     row, column = np.argwhere(beetle.seeds == 2).mean(axis=0).astype(int)

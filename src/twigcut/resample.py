@@ -110,6 +110,18 @@ def cells_of(shape: Shape, side: int) -> Shape:
     return tuple(-(-n // side) for n in shape)
 
 
+def sampling(shape: Shape, n_pixels: int = 130_000) -> tuple[slice, ...]:
+    """Slices that take about so many evenly spread pixels, or all."""
+    steps = [1] * len(shape)
+    while (
+        math.prod(taken := [-(-n // step) for n, step in zip(shape, steps, strict=True)])
+        > 2 * n_pixels
+    ):
+        # The least step grows, so that they stay even, but not along an axis that is used up.
+        steps[min(range(len(shape)), key=lambda k: (taken[k] < min(8, max(taken)), steps[k]))] += 1
+    return tuple(slice(None, None, step) for step in steps)
+
+
 def fitted(
     extent: Sequence[float] | Floats, n_pixels: float, step: int = 1, most: ArrayLike = np.inf
 ) -> Shape:

@@ -15,13 +15,13 @@ from ..grid import edge_ends
 from ..jit import remembered
 from ..limits import require_within
 from ..pieces import filled_from_nearest
-from ..resample import Window, cells_of, fitted, resized
+from ..resample import Window, cells_of, fitted, resized, sampling
 from . import foundation
 from .geodesic import Terrain
 from .palette import Palette
 from .steps import OFFSETS, edge_steps
 from .tiling import for_each
-from .tone import Tone, sampling
+from .tone import Tone
 from .view import View
 
 WORKING_PIXELS = 320_000  # the networks are trained on images up to about this size

@@ -54,6 +54,8 @@ def _around_objects(picture: Picture, hints: Hints, locator: Locator) -> Window:
     reach = Window.around(found, STROKE_REACH).slices
     held = np.zeros_like(found)
     held[reach] = outside[reach]
+    if len(hints.labels) > 2 and not held.any():  # among many, the background needs its strokes
+        return picture.window
     held[Window.around(found, MARGIN).slices] = True
     window = Window.holding(held).at_size(small.shape, picture.shape)
     least = math.ceil((WORKING_PIXELS / 4) ** (1 / picture.ndim))

@@ -82,8 +82,9 @@ def picture_for(
         return Picture(image, spacing, as_numbers(hint, "a hint").shape)
     if box is not None:
         return Picture(image, spacing, (0,) * (as_numbers(box, "the box").size // 2))
-    is_told = isinstance(model.network, Recogniser)
-    return Picture(image, spacing, (0,) * model.network.ndim if is_told and model.network else None)
+    if isinstance(model.network, Recogniser):
+        return Picture(image, spacing, (0,) * model.network.ndim)
+    return Picture(image, spacing)
 
 
 def label(

@@ -11,7 +11,6 @@ from ..arrays import Floats, Ints
 from ..cues import Picture
 from ..cues.appearance import Appearance
 from ..cues.tiling import tiles_of
-from ..cues.tone import sampling
 from ..errors import InputError, naming
 from ..examples import Example, checked
 from ..model import Model
@@ -20,7 +19,7 @@ from ..network import Lesson, fit
 from ..network.fitting import packed, unpacked
 from ..outline import coordinates
 from ..parallel import executor
-from ..resample import Window, fitted, resized
+from ..resample import Window, fitted, resized, sampling
 from . import scribbles
 from .curriculum import thin_part_weights
 from .stage import Stage
