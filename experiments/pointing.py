@@ -39,7 +39,6 @@ def masks(example, model):
     yield "with `--connected`", mask(image, seeds, connected=True)
     yield "the photo in grey", mask(Image.fromarray(image).convert("L"), seeds)
     yield "the photo at half its side", rescaled(example, model, 0.5)
-    yield "the photo at 2.5 times its side", rescaled(example, model, 2.5)
     yield "one click", mask(image, click)
     yield "a box", mask(image, box=Window.around(example.truth != 0, 0.02).corners)
     yield "SAM's mask as it is", from_sam

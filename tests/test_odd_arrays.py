@@ -137,7 +137,8 @@ def test_a_box_around_everything_leaves_the_strokes_to_decide(cup):
     assert (twigcut.segment(image, seeds, box=(0, 0, 200, 134)).mask == clean).all()
 
 
-def test_a_model_with_no_hints_learns_from_every_channel(beetles):
+def test_a_model_with_no_hints_learns_from_every_channel(beetles, monkeypatch):
+    monkeypatch.setattr("twigcut.training.recognition.FEWEST_STEPS", 150)
     rng = np.random.default_rng(0)
     examples = [twigcut.Example(channels_of(each, 6, 4, rng), each.truth) for each in beetles[:4]]
     model = twigcut.train(examples[:3])
