@@ -65,6 +65,7 @@ FORMS = {
     "hot pixels": with_hot_pixels,
     "a hot column": with_hot_column,
     "gaps": with_gaps,
+    "gaps of -9999": lambda image: np.nan_to_num(with_gaps(image), nan=-9999),
     "masked": lambda image: np.ma.masked_equal(np.nan_to_num(with_gaps(image), nan=-9999), -9999),
 }
 

@@ -28,6 +28,7 @@ WORKING_PIXELS = 320_000  # the networks are trained on images up to about this 
 LARGE = 2_200_000  # pixels, past which an image is never held whole as floats
 LARGEST_SHRINK = 3  # the most by which the side of one level exceeds the next one's
 SURROUNDINGS = 12  # pixels
+NO_DATA_VALUES = -9999, -32768, float(np.finfo(np.float32).min)
 
 # Every sRGB colour lies within these bounds of L, u and v.
 _LUV_LOW, _LUV_SPAN = np.array([[0, -84, -135], [100, 260, 243]], np.float32)
@@ -44,11 +45,11 @@ class Picture:
         self, image: ArrayLike, spacing: ArrayLike | None = None, like: Shape | None = None
     ) -> None:
         pixels = as_numbers(image, "the image")
-        if np.ma.is_masked(image):
-            pixels = np.where(np.ma.getmask(image), np.float32(np.nan), pixels)
         shape = spatial_shape(pixels.shape, spacing, like)
         pixels = pixels if pixels.ndim > len(shape) else pixels[..., np.newaxis]
         require_within(shape, pixels.shape[-1])
+        if (blank := _declared_blank(image, pixels)) is not None:
+            pixels = np.where(blank.reshape(pixels.shape), np.float32(np.nan), pixels)
         pixels, no_data = _filled(pixels.view(np.uint8) if pixels.dtype == bool else pixels)
         self._set(pixels, Tone.of(pixels), as_spacing(spacing, len(shape)), no_data)
 
@@ -273,6 +274,20 @@ def _opponents(rgb: Floats) -> Floats:
     red, green, blue = rgb
     yellow = (red + green) / 2
     return np.stack([0.8 * yellow + 0.2 * blue, 1.5 * (red - green), yellow - blue])
+
+
+def _declared_blank(image: ArrayLike, pixels: NDArray[Any]) -> Mask | None:
+    """A masked array's mask, or where a usual value for no data lies far below all the rest."""
+    if isinstance(image, np.ma.MaskedArray) and np.ma.is_masked(image):
+        return np.ma.getmaskarray(image)
+    if pixels.dtype.kind not in "if" or (least := float(pixels.min())) not in NO_DATA_VALUES:
+        return None
+    blank = pixels == least
+    if blank.any(axis=-1).all():
+        return None
+    rest = pixels[~blank]
+    low, high = float(rest.min()), float(rest.max())
+    return blank if 0 < high - low < low - least else None
 
 
 def _filled(pixels: NDArray[Any]) -> tuple[NDArray[Any], Mask | None]:
