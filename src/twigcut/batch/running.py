@@ -19,7 +19,7 @@ from ..parallel import Executor, affordable_workers, executor
 from . import stamps
 from .job import Job, Labels
 
-# What one image takes, in bytes. A model with a network works on a large one in tiles.
+# What one image takes, in bytes. A local model works on a large one in tiles.
 _PER_PIXEL, _PER_TILED_PIXEL, _FOR_TILES, _FOR_FILES_PER_PIXEL = 200, 15, 500_000_000, 8
 
 
@@ -58,7 +58,7 @@ def run_all(
 
 def workers_for(images: Sequence[Path], model: Model, most: int | None) -> int:
     """How many of these images can be segmented at once."""
-    return affordable_workers(_needs(images, is_tiled=model.network is not None), most)
+    return affordable_workers(_needs(images, is_tiled=model.is_local), most)
 
 
 def _needs(images: Iterable[Path], is_tiled: bool) -> Iterator[int]:
