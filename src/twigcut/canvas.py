@@ -117,7 +117,8 @@ class Canvas:
     def _shaped_by(self, hint: ArrayLike | None, box: ArrayLike | None = None) -> Iterator[None]:
         """The first hint that is accepted may show that what seemed a volume has many channels."""
         before = self.picture, self._graph
-        if len(self._history) == 1 and self.picture.pixels.shape[3:] == (1,):
+        is_open = len(self._history) == 1 and self.picture.pixels.shape[3:] == (1,)
+        if is_open and (hint is None or as_numbers(hint, "a hint").shape != self.picture.shape):
             picture = picture_for(*self._given, self.model, hint, box)
             if picture.shape != self.picture.shape:
                 self.picture, self._graph, self._solved = picture, None, None

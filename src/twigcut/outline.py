@@ -28,6 +28,11 @@ def bounds(mask: Mask, margin: int) -> tuple[slice, ...]:
     return tuple(box)
 
 
+def reached_sides(mask: Mask) -> Mask:
+    """(first and last, axes): the sides of the image that a mask touches."""
+    return np.array([[mask.take(end, axis).any() for axis in range(mask.ndim)] for end in (0, -1)])
+
+
 def coordinates(mask: Mask, box: tuple[slice, ...] | None = None) -> Ints:
     """Like `numpy.argwhere`, only faster; if `mask` is a `box` of an image, in that image."""
     found = np.column_stack(np.unravel_index(np.flatnonzero(mask), mask.shape))

@@ -11,7 +11,7 @@ from ..arrays import Floats, Mask
 from ..examples import UNKNOWN
 from ..hints import Hints
 from ..jit import remembered
-from ..outline import bounds
+from ..outline import bounds, reached_sides
 from ..resample import Window, resized, touched
 from . import mixture, palette
 from .geodesic import Terrain
@@ -121,10 +121,7 @@ class Evidence:
 
 def _is_open(box: Mask | None) -> bool:
     """Whether it has at most one side within the image, and so says little of the object's size."""
-    return (
-        box is None
-        or sum(not box.take(end, k).any() for k in range(box.ndim) for end in (0, -1)) < 2
-    )
+    return box is None or int((~reached_sides(box)).sum()) < 2
 
 
 def _core(mask: Mask) -> Mask:

@@ -5,12 +5,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..arrays import Mask
 from ..cues import Evidence, Picture
 from ..cues.picture import WORKING_PIXELS
 from ..cuts import Labeling
 from ..hints import BACKGROUND, OBJECT, Hints
 from ..model.cascade import Locator
+from ..outline import reached_sides
 from ..resample import Window, touched
 
 LEAST_GAIN = 2.5  # in pixels, for which a crop is worth its loss of context
@@ -28,7 +28,7 @@ def focused(
     window = _around_objects(picture, hints, locator)
     while LEAST_GAIN * window.size < picture.size:
         found = solve(picture.cropped(window), hints.part(window.slices))
-        cut_off = _reached_sides(found.mask) & np.not_equal(window, picture.window)
+        cut_off = reached_sides(found.mask) & np.not_equal(window, picture.window)
         if not cut_off.any():
             labels = np.zeros(picture.shape, found.labels.dtype)
             labels[window.slices] = found.labels
@@ -60,8 +60,3 @@ def _around_objects(picture: Picture, hints: Hints, locator: Locator) -> Window:
     window = Window.holding(held).at_size(small.shape, picture.shape)
     least = math.ceil((WORKING_PIXELS / 4) ** (1 / picture.ndim))
     return window.widened(np.maximum(least - np.array(window.shape), 0) // 2, picture.shape, STEP)
-
-
-def _reached_sides(mask: Mask) -> Mask:
-    """(start and stop, axes)"""
-    return np.array([[mask.take(end, axis).any() for axis in range(mask.ndim)] for end in (0, -1)])
