@@ -98,3 +98,15 @@ def test_a_network_learns_a_shift_and_threads_change_nothing():
     assert (nets[0].parameters == nets[1].parameters).all()
     new = draw(np.random.default_rng(999))
     assert ((nets[0].logits(new.planes) > 0) == new.target)[..., 1:].mean() > 0.95
+
+
+def test_no_layer_dies_or_explodes_where_the_small_levels_have_nothing_to_say():
+    def draw(rng):
+        planes = rng.normal(size=(1, 16, 16))
+        return Lesson(planes, (planes + rng.normal(size=planes.shape) > 0) * 1.0, np.ones((16, 16)))
+
+    start, tape = UNet.random(1, (16, 32, 32), np.random.default_rng(0)), []
+    with executor(1) as pool:
+        *_, net = fit(start, draw, pool, 250, batch=1, rate=0.03)
+    net._forward(np.random.default_rng(1).normal(size=(1, 64, 64)), tape)
+    assert all(0 < np.abs(each.output).max() < 100 for each in tape)

@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 from ..arrays import Floats, Ints
 from ..parallel import Executor
 from ..resample import Window
-from .unet import UNet
+from .unet import UNet, centred
 
 MOMENTUM, SQUARES_MOMENTUM = 0.9, 0.99
 DECAY = 0.1
 _PER_UNIT = 24  # steps of a packed value
 WARM_UP = 0.03  # of the steps
+LONGEST_FILTER = 1.2
 
 
 def packed(values: NDArray[Any]) -> Ints:
@@ -87,10 +88,13 @@ def fit(
     """Yields the network after each step. It is one object, changed in place.
 
     Inner filters move along their orthogonalised momentum (Muon: Jordan et al., 2024), the rest
-    as in Adam (Kingma and Ba, 2015).
+    as in Adam (Kingma and Ba, 2015). They move as fast where they matter little, so their length
+    is held. Else the smallest levels grow without bound, until the network shuts them off for good.
     """
     net = replace(start, parameters=start.parameters.copy())
     momentum, squares = np.zeros((2, len(net.parameters)), np.float32)
+    inner = [filters.reshape(-1, len(bias)) for filters, bias in net.layers[1:-1]]
+    limits = [np.maximum(np.linalg.norm(matrix, axis=0), LONGEST_FILTER) for matrix in inner]
 
     def study(seed: tuple[int, int]) -> Floats:
         lesson = draw(np.random.default_rng(seed))
@@ -106,9 +110,11 @@ def fit(
         for (into, _), (filters, _) in zip(
             net.split(change)[1:-1], net.split(ahead)[1:-1], strict=True
         ):
-            into[...] = _orthogonal(filters.reshape(-1, filters.shape[-1])).reshape(into.shape)
+            into[...] = _orthogonal(centred(filters)).reshape(into.shape)
         now = rate * min((step + 1) / (WARM_UP * steps), 1.5 * (1 - step / steps), 1)
         net.parameters[:] -= now * (change + DECAY * net.parameters)
+        for matrix, limit in zip(inner, limits, strict=True):
+            matrix /= np.maximum(np.linalg.norm(matrix, axis=0) / limit, 1)
         yield net
 
 

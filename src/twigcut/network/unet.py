@@ -56,9 +56,14 @@ class UNet:
     def random(
         cls, n_inputs: int, widths: tuple[int, ...], rng: np.random.Generator, ndim: int = 2
     ) -> Self:
+        """The smaller levels start silent, or else the network learns to shut their noise out."""
         net = cls(n_inputs, widths, np.zeros(cls.size(n_inputs, widths, ndim), np.float32), ndim)
         for filters, _ in net.layers[:-1]:
             filters[...] = rng.normal(0, math.sqrt(1.5 / filters[..., 0].size), filters.shape)
+        for filters, _ in net.layers[1:-1]:
+            filters[...] = centred(filters).reshape(filters.shape)
+        for upward in net.layers[2 * len(widths) : -1 : 2]:
+            upward.filters[...] = 0
         net.layers[0].filters[..., n_inputs:, :] = 0
         return net
 
@@ -152,6 +157,16 @@ class UNet:
         while skips:
             found = apply(layers.grow(apply(found, rectified=False), skips.pop()))
         return found, apply(found, rectified=False)
+
+
+def centred(filters: Floats) -> Floats:
+    """As a matrix with a column for each output, which sums to 0 (Yong et al., 2020).
+
+    Rectified inputs are never negative. Without this, a filter's sum drifts until its output is
+    always on or always off, and whole levels of a network die.
+    """
+    matrix = filters.reshape(-1, filters.shape[-1])
+    return np.asarray(matrix - matrix.mean(axis=0))
 
 
 def _rounded_up(n: int, step: int) -> int:
