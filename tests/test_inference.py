@@ -38,11 +38,13 @@ def small_case(rng, loss, free=10):
 
 
 @pytest.mark.parametrize("loss", EXACT.values(), ids=EXACT)
-@pytest.mark.parametrize("edges_per_pixel", [0, np.inf], ids=["bounds first", "one cut"])
-def test_loss_augmented_inference_equals_brute_force(loss, edges_per_pixel, monkeypatch):
+@pytest.mark.parametrize("edges_per_pixel", [0, 1e9], ids=["bounds first", "one cut"])
+@pytest.mark.parametrize("most_free", [0, 2], ids=["on the grid", "around the free pixels"])
+def test_loss_augmented_inference_equals_brute_force(loss, edges_per_pixel, most_free, monkeypatch):
+    monkeypatch.setattr(binary, "MOST_FREE", most_free)
     monkeypatch.setattr(binary, "EDGES_PER_PIXEL", edges_per_pixel)
     rng = np.random.default_rng(0)
-    assert max(small_case(rng, loss, free=9) for _ in range(12)) < 1e-8
+    assert max(small_case(rng, loss, free=9) for _ in range(8)) < 1e-8
 
 
 def test_jaccard_inference_is_nearly_always_the_best():
@@ -60,7 +62,7 @@ def test_settling_switches_first_changes_nothing_on_an_image(beetle, monkeypatch
     energy = Energy(np.stack([0 * unary, unary]), Neighbours(shape, EIGHT), weights, beetle.seeds)
     penalty = (losses.Skeleton.published() + losses.RowColumn()).bind(Truth.of(beetle.truth))
     values = []
-    for limit in (0, np.inf):
+    for limit in (0, 1e9):
         monkeypatch.setattr(binary, "EDGES_PER_PIXEL", limit)
         found = penalty.most_violating(energy)
         values.append(energy.value(found) - penalty.value(found))

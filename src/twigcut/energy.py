@@ -38,13 +38,23 @@ class Neighbours:
         n_grid = np.searchsorted(edges, self.n_edges - len(self.edges))
         plane, tails = np.divmod(edges[:n_grid], math.prod(self.shape))
         steps = np.array([flat_offset(self.shape, offset) for offset in self.offsets], np.intp)
-        listed = self.edges[edges[n_grid:] - (self.n_edges - len(self.edges))]
+        listed = self.edges.take(edges[n_grid:] - (self.n_edges - len(self.edges)), axis=0)
         return np.hstack([[tails, tails + steps[plane]], listed.T.astype(np.intp)])
 
     def all_ends(self) -> tuple[Ints, Ints]:
         """The edges that join two different nodes, and their `ends`."""
         edges = np.flatnonzero(self.cut_by(np.arange(math.prod(self.shape)).reshape(self.shape)))
         return edges, self.ends(edges)
+
+    def around(self, free: Mask) -> tuple["Neighbours", Ints, Ints]:
+        """A graph of only the edges that touch `free` nodes; and which nodes and edges it has."""
+        edges = np.flatnonzero(
+            self.cut_by(np.cumsum(free, dtype=np.int32).reshape(self.shape) * free)
+        )
+        ends, kept = self.ends(edges), free.flatten()
+        kept[ends] = True
+        nodes, pairs = np.flatnonzero(kept), (np.cumsum(kept, dtype=np.int32) - 1).take(ends.T)
+        return Neighbours(nodes.shape, edges=pairs), nodes, edges
 
     @property
     def edge_shape(self) -> Shape:

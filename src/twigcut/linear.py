@@ -72,19 +72,16 @@ class LinearEnergy:
 
     def contracted(self) -> tuple["LinearEnergy", Mask]:
         """The same but for a constant, on only the free pixels and their neighbours; and those."""
-        edges, ends = self.neighbours.all_ends()
-        kept = self.seeds.ravel() == 0
-        matter = kept[ends].any(axis=0)
-        kept[ends[:, matter]] = True
-        nodes = np.flatnonzero(kept)
-        pairs = (np.cumsum(kept, dtype=np.int32) - 1)[ends[:, matter].T]
+        neighbours, nodes, edges = self.neighbours.around(self.seeds == 0)
+        kept = np.zeros(self.seeds.shape, bool)
+        kept.flat[nodes] = True
         smaller = LinearEnergy(
             {label: features.take(nodes) for label, features in self.unary.items()},
-            Neighbours(nodes.shape, edges=np.ascontiguousarray(pairs)),
-            self.pairwise.take(edges[matter]),
+            neighbours,
+            self.pairwise.take(edges),
             self.seeds.ravel()[nodes],
         )
-        return smaller, kept.reshape(self.seeds.shape)
+        return smaller, kept
 
     def change(self, before: Ints | Mask, after: Ints | Mask) -> Floats:
         """``features(after) − features(before)`` with no group capped, from what differs."""

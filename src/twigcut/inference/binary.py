@@ -17,9 +17,11 @@ from ..energy import Energy, Neighbours, SetTerms
 from ..flow import Graph
 
 #: Bounds are tightened until the open switches have at most this many edges per free pixel.
-EDGES_PER_PIXEL = 0.5
+EDGES_PER_PIXEL = 1.0
 #: Or until a round leaves more than this share of those edges.
 STALLED = 0.7
+#: With a smaller share of free pixels, it pays to list their edges and leave the rest out.
+MOST_FREE = 0.4
 
 
 def graph_of(neighbours: Neighbours) -> Graph:
@@ -51,20 +53,26 @@ def _cut(
     energy: Energy, unary: Floats, inner: Mask, outer: Mask, switches: Sequence["_Switches"] = ()
 ) -> Mask:
     """The best object that holds `inner` and lies within `outer`. Open `switches` become nodes."""
-    neighbours = energy.neighbours
-    on_grid, listed = neighbours.split(energy.weights)
-    edges, weights = [neighbours.edges], [np.broadcast_to(listed, (2, listed.shape[-1]))]
+    neighbours, weights, free = energy.neighbours, energy.weights, outer & ~inner
+    if not neighbours.n_edges and not any(group.n_edges for group in switches):
+        return inner | (outer & (unary < 0))
+    seeds, nodes = 2 * inner.view(np.uint8) + ~outer, None
+    if np.count_nonzero(free) < MOST_FREE * free.size:
+        neighbours, nodes, kept = neighbours.around(free)
+        unary, seeds, weights = unary.take(nodes), seeds.take(nodes), weights.take(kept, axis=-1)
+    on_grid, listed = neighbours.split(weights)
+    edges, arcs = [neighbours.edges], [np.broadcast_to(listed, (2, listed.shape[-1]))]
     costs: list[float] = []
     for group in switches:
         # Off, a switch charges a for each pixel of the object. On, it is paid the same for each;
         # that is a reward for all its free pixels, and 2a back for each one that is left out.
         switch, pixel = group.terms.sets.members(group.open, group.free).T
         node = unary.size + len(costs) + np.cumsum(group.open) - 1
-        edges.append(np.column_stack([node[switch], pixel]))
-        weights.append(np.outer([2, 0], group.terms.weight[switch]))
+        edges.append(
+            np.column_stack([node[switch], pixel if nodes is None else nodes.searchsorted(pixel)])
+        )
+        arcs.append(np.outer([2, 0], group.terms.weight[switch]))
         costs.extend(-2 * (group.terms.weight * group.highest)[group.open])
-    if not neighbours.n_edges and not costs:
-        return inner | (outer & (unary < 0))
     graph = Graph(
         neighbours.shape,
         neighbours.offsets,
@@ -72,14 +80,14 @@ def _cut(
         extra_nodes=len(costs),
         keep_flow=False,
     )
-    seeds = 2 * inner.view(np.uint8) + ~outer
-    return graph.solve(
-        unary,
-        on_grid,
-        seeds,
-        edge_weights=np.hstack(weights) if costs else listed,
-        extra_unary=costs,
+    found = graph.solve(
+        unary, on_grid, seeds, edge_weights=np.hstack(arcs) if costs else listed, extra_unary=costs
     ).mask
+    if nodes is None:
+        return found
+    mask = inner.copy()
+    mask.flat[nodes] = found
+    return mask
 
 
 class _Switches:
