@@ -49,6 +49,14 @@ def test_every_method_is_honest_and_exact_equals_brute_force(slope, directed):
         assert found["iterative_bound"].energy <= energies[plain.tobytes()] + 1e-9
 
 
+def test_flips_that_already_pay_share_one_cut(monkeypatch):
+    cuts, cut = [], cooperative.binary.cut
+    monkeypatch.setattr(cooperative.binary, "cut", lambda *args: cuts.append(1) or cut(*args))
+    groups = np.tile(np.arange(6), (2, 1, 1))
+    found = twigcut.cooperative_cut([-9, -9, -9, 9, 9, 9], 1, groups, [5] * 6, method="one_pass")
+    assert (found.energy, len(cuts)) == (-26, 2)
+
+
 def test_a_search_that_runs_out_says_so_and_gives_a_bound(monkeypatch):
     monkeypatch.setattr(cooperative, "MAX_CUTS", 4)
     arguments, energies = cooperative_case(np.random.default_rng(1), 0, n_groups=20)

@@ -9,6 +9,8 @@ import heapq
 import itertools
 import math
 from dataclasses import replace
+from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +22,14 @@ from .expansion import Expansion
 
 MAX_CUTS = 1100  # enough for every setting of ten groups
 MAX_ROUNDS = 100
+
+
+class _Found(NamedTuple):
+    """The best labels for a setting of the switches, as the parts of their energy."""
+
+    capped: Mask
+    region: float
+    cuts: Floats
 
 
 class Search:
@@ -34,7 +44,7 @@ class Search:
         # A large cap is soonest found to be too dear.
         self._switches = sorted(switches, key=lambda switch: -self._caps[switch])
         self._caps[cooperation.shares == 0] = 0
-        self._tried: dict[bytes, tuple[Mask, float]] = {}
+        self._tried: dict[bytes, _Found] = {}
         if self._binary:
             self._graph = binary.graph_of(energy.neighbours)
             self._weights = np.empty((2, energy.neighbours.n_edges), energy.weights.dtype)
@@ -68,18 +78,26 @@ class Search:
         self.bound = min(heap[0][0] if heap else math.inf, self.least)
 
     def greedy(self, passes: int = MAX_ROUNDS) -> None:
-        """From every group capped, flip each switch that lowers the energy, until none does."""
+        """From every group capped, flip each switch that lowers the energy, until none does.
+
+        Many flips already pay with the labels in hand. Those are made together, for one cut.
+        """
         capped = self._all
-        value = self._cut_value(capped) + self._caps.sum()
         for _ in range(passes):
-            before = value
-            for switch in self._switches:
-                trial = _flipped(capped, switch)
-                paid = self._caps[trial].sum()
-                is_promising = self._least_cut_value(trial) + paid < value
-                if is_promising and (found := self._cut_value(trial) + paid) < value:
-                    capped, value = trial, found
-            if value == before:
+            start, waiting = capped, self._switches
+            while waiting:
+                held = self._solved(capped)
+                saving = (1 - self._cooperation.slope) * held.cuts[:, :-1] - self._caps
+                pays = np.where(capped, saving < 0, saving > 0)
+                sure = [each for each in waiting if pays[each]]
+                trial = reduce(_flipped, chosen := sure or waiting[:1], capped)
+                waiting = [each for each in waiting if each not in chosen]
+                to_beat = (
+                    self._value(held, capped) + self._caps[capped].sum() - self._caps[trial].sum()
+                )
+                if self._least_cut_value(trial) < to_beat and self._cut_value(trial) < to_beat:
+                    capped = trial
+            if capped is start:
                 break
 
     def one_pass(self) -> None:
@@ -92,22 +110,30 @@ class Search:
             self._cut_value(capped)
             capped = self._energy.cuts(self.labels)[:, :-1] > self._cooperation.caps
 
-    def _cut_value(self, capped: Mask) -> float:
-        """The least energy with these switches, without the caps."""
+    def _solved(self, capped: Mask) -> _Found:
         if (key := capped.tobytes()) not in self._tried:
             labels = self._cut(self._cooperation.rates(capped))
-            cuts, region = self._energy.cuts(labels), self._energy.region_value(labels)
-            if (value := region + self._cooperation.cost(cuts)) < self.least:
+            found = _Found(capped, self._energy.region_value(labels), self._energy.cuts(labels))
+            self._tried[key] = found
+            if (value := found.region + self._cooperation.cost(found.cuts)) < self.least:
                 self.labels, self.least = labels, value
-            relief = (1 - self._cooperation.slope) * cuts[:, :-1][capped].sum()
-            self._tried[key] = capped, region + cuts.sum() - relief
             if self._binary and capped.all():
-                self.bound = min(self._tried[key][1], self.least)
-        return self._tried[key][1]
+                self.bound = min(self._value(found, capped), self.least)
+        return self._tried[key]
+
+    def _value(self, found: _Found, capped: Mask) -> float:
+        """Of those labels under these switches, without the caps."""
+        relief = (1 - self._cooperation.slope) * found.cuts[:, :-1][capped].sum()
+        return float(found.region + found.cuts.sum() - relief)
+
+    def _cut_value(self, capped: Mask) -> float:
+        """The least energy with these switches, without the caps."""
+        return self._value(self._solved(capped), capped)
 
     def _least_cut_value(self, capped: Mask) -> float:
         """A bound on `_cut_value` that takes no cut. With many labels it is an estimate."""
-        return max(value for more, value in self._tried.values() if (more >= capped).all())
+        looser = (each for each in self._tried.values() if (each.capped >= capped).all())
+        return max(self._value(each, each.capped) for each in looser)
 
     def _cut(self, rates: Floats) -> Ints:
         if not self._binary:
