@@ -1,12 +1,14 @@
 """The paper's user study from its own answers; and a whole study with scripted raters."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from twigcut import losses
 from twigcut.study import tables
+from twigcut.study.folder import Study
 from twigcut.study.making import make_study
 from twigcut.study.report import Report
 
@@ -23,6 +25,16 @@ def new_study(data, root):
 def papers_report(data, root):
     study = new_study(data, root)
     return Report(study, tables.read_rows(data / "study.csv", study.plan))
+
+
+def with_discs_alone(agreement, root, rows):
+    """The same agreement, with `Skeleton(discs=1)` in the place of the default loss."""
+    study, loss = Study(root), losses.Skeleton(discs=1)
+    values = [
+        [loss(study.truth(image), study.result(image, k)) for k in range(len(METHODS))]
+        for image in sorted({row.image for row in rows})
+    ]
+    return replace(agreement, losses=agreement.losses | {"skeleton": np.array(values)})
 
 
 def scripted_reports(data, root):
@@ -56,6 +68,7 @@ def run(data):
     with tempfile.TemporaryDirectory() as folder:
         report = papers_report(data, Path(folder, "paper"))
         (BUILD / "study.html").write_text(report.to_html(), "utf-8")
+        discs = with_discs_alone(report.agreement, Path(folder, "paper"), report.rows)
         scripted = scripted_reports(data, Path(folder, "scripted"))
     summary, agreement = report.summary, report.agreement
     rows = [
@@ -73,6 +86,8 @@ def run(data):
     ]
     rows.append([f"the best mix, `{report.best_mix}`", f"{report.correlation:.2f}"])
     rows.append(["each photo by a mix chosen without it", f"{report.held_out_correlation:.2f}"])
+    rows.append(["`Skeleton(discs=1)`", f"{discs.correlation(discs.losses['skeleton']):.3f}"])
+    rows.append(["each photo by a mix of that, chosen without it", f"{discs.best()[2]:.3f}"])
     yield "agreement", table(["loss", "correlation"], rows)
     rows = [
         [kind, f"`{r.best_mix}`", f"{r.correlation:.2f}", f"{r.summary.p_value:.2g}"]

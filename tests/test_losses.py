@@ -69,6 +69,20 @@ def test_published_skeleton_follows_its_definition():
         assert value == pytest.approx(mix[i] / mix.max())
 
 
+def test_the_discs_share_weighs_a_lost_line_against_a_stray_blob():
+    truth = np.zeros((40, 60), bool)
+    truth[10, 5:55] = True
+    lost, stray = truth.copy(), truth.copy()
+    lost[10, 40:], stray[30:, :10] = False, True
+    none, usual, alone = (losses.Skeleton(discs) for discs in (0, 0.2, 1))
+    assert none(truth, lost) == pytest.approx(losses.Hamming()(truth, lost))
+    assert none(truth, lost) < usual(truth, lost)
+    assert alone(truth, stray) == 0 < usual(truth, stray)
+    assert (repr(usual), repr(alone)) == ("Skeleton()", "Skeleton(discs=1)")
+    with pytest.raises(twigcut.InputError, match="from 0 to 1"):
+        losses.Skeleton(1.5)
+
+
 @named
 def test_the_worst_prediction_scores_one(loss):
     rng = np.random.default_rng(0)

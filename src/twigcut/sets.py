@@ -40,6 +40,8 @@ class PixelSets(NamedTuple):
 
     def among(self, kept: Mask) -> "PixelSets":
         """The same sets, once all other pixels are gone and the `kept` ones are numbered anew."""
+        if kept.all():
+            return self
         number = np.append(0, np.cumsum(kept))
         if self.stride == 1:
             return PixelSets(self.first, number[self.start], number[self.stop])

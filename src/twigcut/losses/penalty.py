@@ -106,7 +106,7 @@ class Penalty:
         return replace(self, mistakes=0.0, sets=tuple(replace(g, label=label) for g in groups))
 
     def among(self, kept: Mask) -> Self:
-        """The same on a flat list of the `kept` pixels, which must hold all that count."""
+        """The same on a flat list of the `kept` pixels, which hold all that count in a set."""
         truth = replace(
             self.truth, labels=self.truth.labels[kept], counted=self.truth.counted[kept]
         )
@@ -121,10 +121,16 @@ class Penalty:
 
     def largest(self) -> float:
         """The largest possible value, for two labels: inference with no energy at all."""
-        shape = self.truth.labels.shape
-        seeds = (~self.truth.counted).view(np.uint8)
-        nothing = Energy(np.zeros((2, *shape)), Neighbours(shape), np.zeros(0), seeds)
-        return self.value(self.most_violating(nothing))
+        labels = (self.truth.labels != 1).view(np.uint8)
+        # A pixel that lies in no set is worst when it is wrong, and needs no cut.
+        n_terms = np.full(labels.shape, len(self.overlaps), np.float32)
+        for terms in self.sets:
+            terms.sets.spread(np.ones(terms.sets.n_sets), np.ones(labels.shape, bool), n_terms)
+        if (kept := n_terms > 0).any():
+            seeds = (~self.truth.counted[kept]).view(np.uint8)
+            nothing = Energy(np.zeros((2, len(seeds))), Neighbours(seeds.shape), np.zeros(0), seeds)
+            labels[kept] = self.among(kept).most_violating(nothing)
+        return self.value(labels)
 
     def most_violating(self, energy: Energy, method: Method = "exact") -> Ints:
         """Loss-augmented inference: the labeling with the least ``energy − loss``.

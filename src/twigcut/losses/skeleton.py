@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 
 from .. import sets
 from ..arrays import Floats, Ints, Mask, Shape
+from ..errors import InputError
 from ..outline import bounds, coordinates, inner_boundary
 from ..thinning import skeleton_of
 from .base import BinaryLoss
@@ -16,11 +17,10 @@ from .penalty import Penalty
 from .pixelwise import Hamming
 from .truth import Truth
 
-DISC_SHARE = 0.2  # the rest is Hamming; with more, trained models fatten their masks
 PUBLISHED_RADII = (1.25, 0.625, 0.3125)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Skeleton(BinaryLoss):
     """The relative error in the object's local thickness, averaged along the true skeleton.
 
@@ -30,7 +30,19 @@ class Skeleton(BinaryLoss):
     of the pixels that lie in no disc.
 
     The worst of the empty, the full and the inverted mask scores 1, as does anything worse.
+
+    `discs` is the discs' share, and the rest is Hamming. More of it ranks masks more as people
+    do, but models that are trained with it fatten their masks.
     """
+
+    discs: float = 0.2
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.discs <= 1:
+            raise InputError(f"the discs' share is {self.discs}; give a number from 0 to 1")
+
+    def __repr__(self) -> str:
+        return "Skeleton()" if self.discs == Skeleton.discs else f"Skeleton(discs={self.discs!r})"
 
     def bind_object(self, truth: Truth) -> Penalty:
         hamming, mask = Hamming().bind(truth), truth.labels == 1
@@ -44,9 +56,9 @@ class Skeleton(BinaryLoss):
         cells = 2 ** np.log2(np.maximum(depth, 2)).astype(int)[:, np.newaxis]
         kept, lengths = _one_for_each_cell(centres, cells, lengths, mask.shape)
         discs = sets.balls(mask.shape, centres[kept], 2 * depth[kept] + 1, truth.spacing)
-        weights = DISC_SHARE * lengths / lengths.sum() / discs.tally(mask)
+        weights = self.discs * lengths / lengths.sum() / discs.tally(mask)
         return Penalty(truth, sets=(count_terms(truth, discs, weights),)) + hamming * (
-            1 - DISC_SHARE
+            1 - self.discs
         )
 
     def largest(self, penalty: Penalty) -> float:
