@@ -248,3 +248,11 @@ def test_data_sets_that_do_not_add_up_say_why(dataset):
         twigcut.read_dataset(dataset)
     with pytest.raises(twigcut.FileError, match="no data set"):
         twigcut.read_dataset(dataset / "images")
+
+
+@pytest.mark.parametrize("top", [4095, 65535])
+def test_a_deep_ppm_keeps_its_depth(tmp_path, top):
+    pixels = np.random.default_rng(0).integers(0, top, (5, 7, 3))
+    header = b"P6\n# from a raw converter\n7 5\n%d\n" % top
+    (tmp_path / "a.ppm").write_bytes(header + pixels.astype(">u2").tobytes())
+    assert (twigcut.read_image(tmp_path / "a.ppm") == pixels * (65535 // top)).all()

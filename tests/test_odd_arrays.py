@@ -66,6 +66,10 @@ FORMS = {
     "a hot column": with_hot_column,
     "gaps": with_gaps,
     "gaps of -9999": lambda image: np.nan_to_num(with_gaps(image), nan=-9999),
+    "gaps of -999, with data above 999": lambda image: np.nan_to_num(
+        with_gaps(image) + 2000, nan=-999
+    ),
+    "gaps as in netCDF": lambda image: np.nan_to_num(with_gaps(image), nan=9.96921e36),
     "masked": lambda image: np.ma.masked_equal(np.nan_to_num(with_gaps(image), nan=-9999), -9999),
 }
 

@@ -28,7 +28,9 @@ WORKING_PIXELS = 320_000  # the networks are trained on images up to about this 
 LARGE = 2_200_000  # pixels, past which an image is never held whole as floats
 LARGEST_SHRINK = 3  # the most by which the side of one level exceeds the next one's
 SURROUNDINGS = 12  # pixels
-NO_DATA_VALUES = -9999, -32768, float(np.finfo(np.float32).min)
+#: What writers of rasters put where there is no data; and so is any value of this size or more.
+NO_DATA_VALUES = -999, -9999, -99999, -999999, -32767, -32768, 1 - 2**31, -(2**31)
+NO_DATA_SIZE = 9e19
 
 # Every sRGB colour lies within these bounds of L, u and v.
 _LUV_LOW, _LUV_SPAN = np.array([[0, -84, -135], [100, 260, 243]], np.float32)
@@ -224,9 +226,12 @@ class Picture:
 
     @remembered
     def view(self) -> View:
-        return self.view_of(Window.whole(self.shape))
+        return self._view(Window.whole(self.shape))
 
     def view_of(self, window: Window) -> View:
+        return self.view if window.shape == self.shape else self._view(window)
+
+    def _view(self, window: Window) -> View:
         return View(self.opponents, self.roughness, self.palette, self.spacing, window)
 
     @remembered
@@ -277,17 +282,19 @@ def _opponents(rgb: Floats) -> Floats:
 
 
 def _declared_blank(image: ArrayLike, pixels: NDArray[Any]) -> Mask | None:
-    """A masked array's mask, or where a usual value for no data lies far below all the rest."""
+    """A masked array's mask, or where a usual value for no data lies far from all the rest."""
     if isinstance(image, np.ma.MaskedArray) and np.ma.is_masked(image):
         return np.ma.getmaskarray(image)
-    if pixels.dtype.kind not in "if" or (least := float(pixels.min())) not in NO_DATA_VALUES:
+    if pixels.dtype.kind not in "if":
         return None
-    blank = pixels == least
-    if blank.any(axis=-1).all():
-        return None
-    rest = pixels[~blank]
-    low, high = float(rest.min()), float(rest.max())
-    return blank if 0 < high - low < low - least else None
+    for end in (pixels.min(), pixels.max()):
+        if (value := float(end)) in NO_DATA_VALUES or NO_DATA_SIZE < abs(value) < math.inf:
+            if (blank := pixels == end).any(axis=-1).all():
+                return None
+            rest = pixels[~blank]
+            low, high = float(rest.min()), float(rest.max())
+            return blank if 0 < high - low < max(low - value, value - high) else None
+    return None
 
 
 def _filled(pixels: NDArray[Any]) -> tuple[NDArray[Any], Mask | None]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import drawing
-from ..errors import TwigcutError, naming
+from ..errors import FileError, TwigcutError, naming
 from ..io import folders, output
 from ..io.images import ImageFile
 from ..io.masks import read_mask_pair, require_dark_background
@@ -36,9 +36,11 @@ def plan(
     if truth.is_dir() or prediction.is_dir():
         truths = folders.list_images(truth, filter(None, [prediction, drawings]))
         predictions = folders.match(truths, prediction, filter(None, [truth, drawings]))
-        folders.require_all(
-            [path for name, path in truths.items() if name not in predictions], prediction
-        )
+        if missing := [path for name, path in truths.items() if name not in predictions]:
+            raise FileError(
+                f"{folders.lacking(missing, prediction)}, or to score only some images, "
+                "give a folder with only their truths"
+            )
         pairs = [
             Pair(
                 name, (path, predictions[name]), backgrounds, drawings and drawings / f"{name}.png"

@@ -42,7 +42,9 @@ def open_picture(decoder: type[ImageFile], file: BinaryIO) -> Opened:
     picture = decoder(file)
     if getattr(picture, "is_animated", False):
         raise InputError("it holds several frames; save the one you want, or a TIFF stack")
-    is_deep = picture.format == "PNG" and ";16" in str(picture.tile[0].args)
+    tile: Any = picture.tile[0]
+    is_deep = picture.format == "PNG" and ";16" in str(tile.args)
+    is_deep |= tile.codec_name == "ppm" and tile.args[1] > 255
     header = Header(
         picture.size[::-1],
         len(picture.getbands()),
@@ -56,16 +58,25 @@ def open_picture(decoder: type[ImageFile], file: BinaryIO) -> Opened:
             file.seek(0)
             decoder(file).verify()
         if is_deep and picture.mode.startswith("RGB"):  # Pillow would cut it to 8 bits
-            import imagecodecs
-
-            file.seek(0)
-            values = imagecodecs.png_decode(file.read())
+            values = _deep_colours(picture, file)
             return Raster(header, values, has_alpha=values.shape[-1] != 3)
         raster = raster_of(picture, header)
         # A PNG may state its orientation after its pixels.
         return replace(raster, header=replace(header, orientation=orientation_in(picture.info)))
 
     return header, decode
+
+
+def _deep_colours(picture: ImageFile, file: BinaryIO) -> NDArray[np.uint16]:
+    if picture.format == "PPM":
+        tile: Any = picture.tile[0]
+        file.seek(tile.offset)
+        values = np.frombuffer(file.read(), ">u2", 3 * picture.width * picture.height)
+        return values.reshape(picture.height, picture.width, 3) * np.uint16(65535 // tile.args[1])
+    import imagecodecs
+
+    file.seek(0)
+    return np.asarray(imagecodecs.png_decode(file.read()))
 
 
 def raster_of(picture: Image.Image, header: Header) -> Raster:
