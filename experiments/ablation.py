@@ -7,7 +7,7 @@ import numpy as np
 from twigcut import losses
 from twigcut.cues.readings import Reading
 from twigcut.model import cascade
-from twigcut.training.images import fit_head
+from twigcut.model.locator import Locator
 
 from . import bundle, peers
 from .accuracy import COLUMNS, mean, scored
@@ -28,23 +28,20 @@ def without_family(model, stage, family):
     return model.model_copy(update={"network": changed})
 
 
-def with_head(data, fold, model, loss):
-    examples = bundle.head_examples(data, fold)
-    fit = fit_head(model, examples, len(examples), loss, **bundle.HEAD_OPTIONS)
-    return model.with_weights(fit.weights)
-
-
 def variants(data, fold):
     """Each holds while it is yielded."""
     model, untuned = bundle.finished(data, "default", fold), bundle.untuned(data, "default", fold)
     yield "`default`", model
-    yield "head trained with Hamming", with_head(data, fold, untuned, losses.Hamming())
+    yield (
+        "head trained with Hamming",
+        bundle.with_head(untuned, bundle.head_examples(data, fold), losses.Hamming()),
+    )
     yield "head not trained", untuned
     yield "no pairwise term", model.model_copy(update={"pairwise": {"contrast": (0,) * 12}})
     yield "with cooperative caps", model.cooperative()
     with mock.patch.object(cascade.Cascade, "read", lambda _, guess, *rest: Reading(guess.logit)):
         yield "no refiner", model
-    with mock.patch.object(cascade, "LEAST_ZOOM", np.inf):
+    with mock.patch.object(Locator, "guess", Locator.first_look):
         yield "no second look", model
     for stage in ("locator", "refiner"):
         for family in getattr(model.network, stage).cues[1:]:

@@ -12,20 +12,31 @@ import twigcut
 from twigcut import losses
 from twigcut.cues import Picture
 from twigcut.model import BUNDLED, PAPER_CUES, Model
-from twigcut.model.cascade import Cascade, Locator, Refiner
+from twigcut.model.cascade import Cascade, Refiner
+from twigcut.model.locator import Locator
 from twigcut.parallel import executor
 from twigcut.simulate import scenes
 from twigcut.training.cascades import scene_of, teaching
+from twigcut.training.case import Case
 from twigcut.training.curriculum import Exercise
-from twigcut.training.images import fit_head
+from twigcut.training.images import prepare
+from twigcut.training.trainer import Trainer
 
 from .folds import FOLDS, SETS, photos
 from .stages import kept, side_by_side
 
 ALL = "all"  # in place of the fold that is left out
 LOCATOR_CUES = ("hints", "image", "distances", "paths", "colours", "likeness", "refit")
+SAM_CUES = (*LOCATOR_CUES, "sam", "dino")
 REFINER_CUES = ("hints", "image", "colours", "matte")
-HEAD_OPTIONS = {"regularizer": 0.01, "tolerance": 0.01, "tighten": 0, "workers": 1}
+RATE = 0.004
+#: Where the head's search starts: the weights of the three clipped logits, and of the bias.
+HEADS = [
+    -gain * np.array([*clips, lean])
+    for clips in ((0, 0, 1), (0.3, 0.2, 0.5))
+    for gain in (0.5, 0.8, 1.5)
+    for lean in (0, 0.3, 0.6)
+]
 FOR_LOCATOR, FOR_REFINER, FOR_SAM, FOR_POLISH, FOR_ENLARGER = range(5)  # for random numbers
 
 
@@ -64,46 +75,41 @@ def taught(start, lessons, steps, rate):
     return start.with_net(net)
 
 
-def locator_course(data, name, fold, n, invented_share, purpose):
-    """The exercises and cues for a locator of the model `name`."""
-    if name == "sam":
-        return sam_exercises(data, fold, purpose), (*LOCATOR_CUES, "sam", "dino")
-    return varied_exercises(data, fold, n, invented_share, purpose), LOCATOR_CUES
-
-
 @kept
 def overviews(data, name, fold):
-    exercises, cues = locator_course(data, name, fold, 680, 0.2, FOR_LOCATOR)
+    if name == "sam":
+        exercises, cues = sam_exercises(data, fold, FOR_LOCATOR), SAM_CUES
+    else:
+        exercises, cues = varied_exercises(data, fold, 680, 0.2, FOR_LOCATOR), LOCATOR_CUES
     return [lesson for each in exercises for lesson in each.for_locator(cues)]
 
 
 @kept
-def touch_ups(data, name, fold):
-    exercises, cues = locator_course(data, name, fold, 400, 0.25, FOR_POLISH)
-    return [lesson for each in exercises for lesson in each.for_polish(cues)]
+def touch_ups(data, fold):
+    exercises = sam_exercises(data, fold, FOR_POLISH)
+    return [lesson for each in exercises for lesson in each.for_polish(SAM_CUES)]
 
 
 @kept
-def locator(data, name, left_out):
-    folds = others(left_out)
-    lessons = [lesson for fold in folds for lesson in overviews(data, name, fold)]
-    start = Locator.untrained(LOCATOR_CUES, (16, 32, 32, 48, 48))
-    return taught(start, lessons, steps=2750 * len(folds), rate=0.005)
+def locator(data, left_out):
+    lessons = [lesson for fold in others(left_out) for lesson in overviews(data, "default", fold)]
+    return taught(Locator.untrained(LOCATOR_CUES, (16, 32, 32, 48, 48)), lessons, 3500, RATE)
 
 
 @kept
 def polished(data, name, left_out):
-    """The locator after a shorter course that has late corrections too."""
-    folds, start = others(left_out), locator(data, "default", left_out)
+    """The locator after a second course: on SAM's cues, or on reviewing its own first looks."""
+    folds, start, lessons = others(left_out), locator(data, left_out), []
     if name == "sam":
-        start = polished(data, "default", left_out).with_cues("sam", "dino")
-    lessons = [
-        lesson
-        for fold in folds
-        for lesson in overviews(data, name, fold)
-        + (1 + 2 * (name != "sam")) * touch_ups(data, name, fold)
-    ]
-    return taught(start, lessons, steps=400 * len(folds), rate=0.002 if name != "sam" else 0.003)
+        for fold in folds:
+            lessons += overviews(data, name, fold) + touch_ups(data, fold)
+        return taught(start.with_cues("sam", "dino"), lessons, 400 * len(folds), 0.003)
+    start = start.with_cues("review")
+    for fold in folds:
+        lessons += overviews(data, name, fold)[::2]
+        for each in varied_exercises(data, fold, 720 // len(folds), 0.2, FOR_POLISH):
+            lessons += each.for_review(start)
+    return taught(start, lessons, 4500, RATE)
 
 
 @kept
@@ -113,7 +119,7 @@ def refiner(data, name, left_out):
         start, steps, rate = refiner(data, "default", left_out).with_cues("sam"), 450, 0.002
         exercises = (sam_exercises(data, fold, FOR_REFINER) for fold in folds)
     else:
-        start, steps, rate = Refiner.untrained(REFINER_CUES, (16, 16, 32, 32)), 2000, 0.005
+        start, steps, rate = Refiner.untrained(REFINER_CUES, (16, 16, 32, 32)), 2000, RATE
         exercises = (varied_exercises(data, fold, 220, 0.3, FOR_REFINER) for fold in folds)
     lessons = [
         lesson
@@ -141,7 +147,7 @@ def enlarger(data):
             scene = scenes.magnified(scene, rng)
         if scene.is_usable:
             lessons += Exercise(scene, rng).for_enlarger(REFINER_CUES, cascade)
-    return taught(Refiner.untrained(REFINER_CUES, (16, 16)), lessons, 5000, 0.005)
+    return taught(Refiner.untrained(REFINER_CUES, (16, 16)), lessons, 5000, RATE)
 
 
 def untuned(data, name, left_out):
@@ -155,17 +161,29 @@ def head_examples(data, left_out):
     return 2 * list(photos(data, "twigs", folds)) + list(photos(data, "iseg", folds)[::4])
 
 
+def with_head(model, examples, loss, **notes):
+    """The ramp bound, from the start with the least loss. The hinge bound leads away from it."""
+    with executor(1) as pool:
+        trainer = Trainer(pool, list(pool.map(prepare, examples, model, loss)))
+        everyone = range(len(examples))
+        start = min(
+            (np.append(head, model.weights[len(head) :]) for head in HEADS),
+            key=lambda w: sum(each.loss for each in trainer.ask(Case.predicted, w, everyone)),
+        )
+        fit = trainer.adapt(everyone, start, regularizer=0.01)
+    training = {"loss": repr(loss), "regularizer": fit.regularizer, "gap": fit.gap}
+    return model.with_weights(fit.weights, training=training, **notes)
+
+
 @kept
 def finished(data, name, left_out):
     model, examples = untuned(data, name, left_out), head_examples(data, left_out)
-    fit = fit_head(model, examples, len(examples), losses.Skeleton(), **HEAD_OPTIONS)
     seen = [each.fingerprint for part in SETS for each in photos(data, part, others(left_out))]
-    notes = {"loss": "Skeleton()", "regularizer": fit.regularizer, "gap": fit.gap}
-    return model.with_weights(fit.weights, training=notes, trained_on=seen, for_volumes="volume")
+    return with_head(model, examples, losses.Skeleton(), trained_on=seen, for_volumes="volume")
 
 
 def n_lessons(data, name, fold):
-    return len(overviews(data, name, fold) + touch_ups(data, name, fold))
+    return len(overviews(data, name, fold) + (touch_ups(data, fold) if name == "sam" else []))
 
 
 def main(data, names):

@@ -33,6 +33,11 @@ class Terrain:
         return (distance[self._inner] * self._unit).astype(np.float32).reshape(self._shape)
 
 
+def nearness(inside: Floats, outside: Floats | float) -> Floats:
+    """From the distances to two sides: 1 at the inside, and −1 at the outside."""
+    return (outside - inside) / (outside + inside + 1e-3)
+
+
 @kernel
 def _spread(lengths: Ints, steps: Ints, sources: Ints, distance: Ints) -> None:
     # Each bucket is a ring, linked both ways through a sentinel that follows the pixels.

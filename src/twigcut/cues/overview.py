@@ -12,8 +12,9 @@ from scipy.special import expit
 
 from ..arrays import Floats, Mask
 from ..jit import kernel, remembered
-from . import palette
+from . import palette, review
 from .evidence import Evidence
+from .geodesic import nearness
 from .steps import edge_steps
 from .view import View, terrain_of
 
@@ -21,10 +22,10 @@ SAMPLES = 96  # of each side's marks, with which every cell is compared
 
 
 class Overview:
-    """The half that depends on the hints."""
+    """The half that depends on the hints. `before` is the log odds of an earlier look."""
 
-    def __init__(self, view: View, evidence: Evidence) -> None:
-        self.view, self.evidence = view, evidence
+    def __init__(self, view: View, evidence: Evidence, before: Floats | None = None) -> None:
+        self.view, self.evidence, self.before = view, evidence, before
         self.seeds = view.marked(evidence.inside), view.marked(evidence.outside)
 
     @remembered
@@ -41,11 +42,12 @@ class Overview:
 
     @remembered
     def likeness(self) -> Floats:
-        """(sides, 3, *shape): the log of how like that side's marks each cell is."""
+        return self.likeness_to(self.marks)
+
+    def likeness_to(self, sides: Sequence[Mask]) -> Floats:
+        """(sides, 3, *shape): the log of how like that side's cells each cell is."""
         looks = self.view.looks.reshape(len(self.view.looks), -1)
-        sums = [
-            _likeness(looks, looks.take(spread_over(side, SAMPLES), axis=1)) for side in self.marks
-        ]
+        sums = [_likeness(looks, looks.take(spread_over(side, SAMPLES), axis=1)) for side in sides]
         return np.log(sums).reshape(2, 3, *self.view.shape)
 
     @remembered
@@ -60,7 +62,7 @@ class Overview:
         """The chance of the object: the prior, or else a vote of the paths."""
         if self.evidence.prior is not None:
             return self.view.reduced(self.evidence.prior)
-        return expit(4 * sum(_nearness(*pair) for pair in self.paths))
+        return expit(4 * sum(nearness(*pair) for pair in self.paths))
 
     def pooled(self, tables: Floats) -> Floats:
         planes = np.empty((len(tables), *self.view.shape), np.float32)
@@ -86,15 +88,11 @@ def spread_over(mask: Mask, n: int) -> np.ndarray:
     )
 
 
-def _nearness(inside: Floats, outside: Floats | float) -> Floats:
-    return (outside - inside) / (outside + inside + 1e-3)
-
-
 def _compared(distances: list[Floats], outside: Mask) -> list[Floats]:
     """Distances to both sides: against each other, in cells, and against the sides' own gap."""
     gap = distances[0][outside].mean() + 1
     logs = np.log(np.add(distances, 2)) - 2.5
-    return [2 * _nearness(*distances), *logs, 3 * _nearness(distances[0], gap)]
+    return [2 * nearness(*distances), *logs, 3 * nearness(distances[0], gap)]
 
 
 def _hints(overview: Overview) -> list[Floats | Mask | float]:
@@ -161,8 +159,10 @@ def _dino(overview: Overview) -> list[Floats]:
     return list(overview.view.covering(overview.evidence.proposals.dino))
 
 
-def overview_planes(view: View, evidence: Evidence, families: Sequence[str]) -> Floats:
-    overview = Overview(view, evidence)
+def overview_planes(
+    view: View, evidence: Evidence, families: Sequence[str], before: Floats | None = None
+) -> Floats:
+    overview = Overview(view, evidence, before)
     found = [plane for name in families for plane in FAMILIES[name].compute(overview)]
     planes = np.empty((len(found), *view.shape), np.float32)
     for into, plane in zip(planes, found, strict=True):
@@ -183,6 +183,7 @@ FAMILIES = {
     "colours": Family(7, _colours),
     "likeness": Family(5, _likenesses),
     "refit": Family(3, _refit),
+    "review": Family(review.N_PLANES, review.planes),
     "sam": Family(8, _sam),
     "dino": Family(5, _dino),
 }

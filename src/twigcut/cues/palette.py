@@ -1,5 +1,6 @@
 """Histograms of an image's colours. Unlike mixtures, they are fitted in a millisecond."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -50,8 +51,19 @@ class Palette:
 def densities(bins: Ints, weights: Floats | None = None) -> Densities:
     counts = np.bincount(bins.ravel(), None if weights is None else weights.ravel(), np.prod(BINS))
     shares = (counts / (counts.sum() or 1)).astype(np.float32).reshape(BINS)
-    narrow = ndimage.gaussian_filter(shares, NARROW, truncate=3)
-    return Densities(narrow.ravel(), ndimage.gaussian_filter(shares, WIDE).ravel())
+    return Densities(_blurred(shares, NARROW, 3), _blurred(shares, WIDE, 4))
+
+
+def _blurred(shares: Floats, width: float, reach: float) -> Floats:
+    """Flat. The products are far quicker than a filter, and too small for BLAS to use threads."""
+    for _ in BINS:
+        shares = np.ascontiguousarray(np.moveaxis(shares, 0, -1)) @ _blur(len(shares), width, reach)
+    return shares.ravel()
+
+
+@functools.cache
+def _blur(n_bins: int, width: float, reach: float) -> Floats:
+    return ndimage.gaussian_filter1d(np.eye(n_bins, dtype=np.float32), width, truncate=reach)
 
 
 def look_up(tables: Floats, bins: Ints, out: Floats) -> None:

@@ -31,7 +31,7 @@ class View:
         self.palette, self.window, self._whole = palette, window, Window.whole(roughness.shape)
         n_cells, step, n_points = GRIDS[roughness.ndim]
         self.shape = fitted(spacing * window.shape, n_cells, step)
-        self._side = n_cells ** (1 / roughness.ndim)
+        self.side = n_cells ** (1 / roughness.ndim)
         colours = self.reduced(opponents)
         colours = colours - colours.mean(axis=tuple(range(1, colours.ndim)), keepdims=True)
         spread = np.sqrt(np.square(colours).sum(axis=0).mean()) + 0.03
@@ -81,7 +81,7 @@ class View:
         """Colour, wider colour, texture and place, in which cells are compared."""
         near = np.vstack([self.colours, self.texture])
         wider = ndimage.gaussian_filter(near, 1.5, axes=range(1, near.ndim))
-        places = np.indices(self.shape) / self._side
+        places = np.indices(self.shape) / self.side
         return np.vstack([self.colours, wider[:3], wider[3:] / 2, places], dtype=np.float32)
 
     @remembered

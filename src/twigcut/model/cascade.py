@@ -7,47 +7,19 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from ..arrays import Floats
-from ..cues import Evidence, detail, overview
+from ..cues import Evidence, detail
 from ..cues.detail import Detail
 from ..cues.guess import LONGEST_LOGIT, Guess
 from ..cues.readings import HIDDEN, HIDDEN_STEP, Reading
 from ..cues.tiling import for_each, tiles_of
-from ..cues.view import View
 from ..errors import InputError
-from ..resample import Window, resized
+from ..resample import Window
 from .amendment import amended
+from .locator import Locator
 from .networks import Network
 
-ZOOM_MARGIN = 0.25  # around the object, as a share of its size
-LEAST_ZOOM = 1.5  # the gain in cells on the object that is worth a second look
-IN_A_BOX = 0.1, 1.1  # both, where a box already says how far the object reaches
 CONVICTION = 8  # a smaller level has settled the regions; a larger one is to move only their edges
 PRIOR_WEIGHT = 0.8  # log odds; where the image leaves doubt, a prior stays as it is
-CLOSER_SHARE = 0.6  # of the second look, in the mean of both
-
-
-class Locator(Network):
-    """Finds the object as a whole."""
-
-    families = overview.FAMILIES
-
-    def guess(self, evidence: Evidence) -> Floats:
-        """The log odds at each pixel: from a look at all of the image, and a closer one."""
-        picture = evidence.picture
-        guess = resized(self._look(picture.view, evidence), picture.shape)
-        found = ((guess > -1) & ~evidence.outside) | evidence.inside
-        if found.any():
-            margin, least = (ZOOM_MARGIN, LEAST_ZOOM) if evidence.box is None else IN_A_BOX
-            window = Window.around(found, margin)
-            if least * window.size < guess.size:
-                closer = resized(self._look(picture.view_of(window), evidence), window.shape)
-                guess[window.slices] += CLOSER_SHARE * (closer - guess[window.slices])
-        return guess
-
-    def _look(self, view: View, evidence: Evidence) -> Floats:
-        planes = overview.overview_planes(view, evidence, self.cues)
-        mirrored = self.net.logits(planes[..., ::-1])[0, ..., ::-1]
-        return (self.net.logits(planes)[0] + mirrored) / 2
 
 
 class Refiner(Network):

@@ -9,7 +9,7 @@ from ..cues import Evidence, Picture
 from ..cues.picture import WORKING_PIXELS
 from ..cuts import Labeling
 from ..hints import BACKGROUND, OBJECT, Hints
-from ..model.cascade import Locator
+from ..model.locator import Locator
 from ..outline import reached_sides
 from ..resample import Window, touched
 

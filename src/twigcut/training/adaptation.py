@@ -11,6 +11,7 @@ from ..examples import Example, as_truth
 from ..hints import Hints
 from ..model import Model
 from ..model.cascade import Cascade
+from ..model.locator import Locator
 from ..network import Lesson
 from ..parallel import Executor, executor
 from ..pipeline import label
@@ -78,6 +79,11 @@ def _losses(model: Model, real: Sequence[Scene], stage: Stage, pool: Executor) -
     return np.array(list(pool.map(loss_on, real)))
 
 
+def _looks(exercise: Exercise, locator: Locator) -> list[Lesson]:
+    reviews = exercise.for_review(locator) if locator.reviews else []
+    return exercise.for_locator(locator.cues) + reviews
+
+
 def _tuned(
     cascade: Cascade, real: Sequence[Scene], stage: Stage, pool: Executor, name: str
 ) -> Cascade:
@@ -96,7 +102,7 @@ def _tuned(
         ]
 
     exercises = list(pool.map(exercise, range(EXERCISES)))
-    overviews = lessons(pool.map(Exercise.for_locator, exercises, cascade.locator.cues), 1)
+    overviews = lessons(pool.map(_looks, exercises, cascade.locator), 1)
     steps = teaching(cascade.locator, overviews, pool, LOCATOR_STEPS, RATE)
     *_, net = stage.counting(f"{name}, 2 of 4", steps, LOCATOR_STEPS)
     locator = cascade.locator.with_net(net)

@@ -9,7 +9,8 @@ from ..cues import Picture
 from ..cues.picture import LARGE
 from ..examples import Example, checked, shape_of
 from ..hints import BACKGROUND
-from ..model.cascade import Locator, Refiner
+from ..model.cascade import Refiner
+from ..model.locator import Locator
 from ..network import Lesson, UNet, fit
 from ..parallel import Executor
 from ..resample import Window
@@ -59,7 +60,8 @@ def teaching(
             gains *= (rng.random(len(gains)) > PLANE_DROPOUT) / (1 - PLANE_DROPOUT)
         gains[: sizes[0]] = 1  # the hints themselves
         lesson = lessons[int(rng.integers(len(lessons)))].turned(int(turn)).unpacked()
-        lesson.planes[...] *= gains.reshape(-1, *[1] * start.ndim)
+        # A lesson may lack the last families, which then count as blank.
+        lesson.planes[...] *= gains[: len(lesson.planes)].reshape(-1, *[1] * start.ndim)
         return lesson
 
     return fit(start.net, draw, pool, steps, BATCHES[start.ndim], rate)

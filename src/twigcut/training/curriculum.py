@@ -13,8 +13,10 @@ from ..cues import Evidence, Picture
 from ..cues.detail import Detail
 from ..cues.guess import Guess
 from ..cues.overview import Overview, overview_planes
+from ..cues.view import View
 from ..hints import BACKGROUND, OBJECT
-from ..model.cascade import ZOOM_MARGIN, Cascade, Locator
+from ..model.cascade import Cascade
+from ..model.locator import ZOOM_MARGIN, Locator
 from ..network import Lesson
 from ..resample import Window, fitted, resized
 from ..simulate.hands import Hand
@@ -53,6 +55,21 @@ class Exercise:
             if self._rng.random() < 0.4:
                 rough = Overview(self._picture.view, evidence).first_guess > 0.5
                 lessons.append(self._overview(self._corrected(evidence, rough), cues))
+        return lessons
+
+    def for_review(self, locator: Locator) -> list[Lesson]:
+        """Second looks, before and after strokes on the errors of this very locator."""
+        lessons, rng = [], self._rng
+        for own in (True, False, False):
+            evidence = self._evidence(own)
+            guess = locator.first_look(evidence)
+            lessons += [self._review(evidence, guess, locator)] * (1 + own)
+            if own or rng.random() < 0.5:
+                evidence = self._corrected(evidence, guess > 0)
+                evidence = self._touched_up(evidence) if rng.random() < 0.4 else evidence
+                lessons += [self._review(evidence, locator.first_look(evidence), locator)] * (
+                    1 + own
+                )
         return lessons
 
     def for_polish(self, cues: Sequence[str]) -> list[Lesson]:
@@ -138,9 +155,17 @@ class Exercise:
             window = Window.around((truth > 0) | evidence.inside, ZOOM_MARGIN * rng.uniform(0.6, 2))
             shifts = rng.normal(0, 0.06, (2, self._ndim)) * window.shape
             view = self._picture.view_of(Window.of(*np.clip(window + shifts, 0, truth.shape)))
-        inside, known = view.reduced(np.stack([truth > 0, truth >= 0]))
+        return self._lesson(view, overview_planes(view, evidence, cues))
+
+    def _review(self, evidence: Evidence, guess: Floats, locator: Locator) -> Lesson:
+        window = locator.closer_window(evidence, guess, self._rng.uniform(0.7, 1.5))
+        view = self._picture.view_of(window)
+        return self._lesson(view, overview_planes(view, evidence, locator.cues, guess))
+
+    def _lesson(self, view: View, planes: Floats) -> Lesson:
+        inside, known = view.reduced(np.stack([self.scene.truth > 0, self.scene.truth >= 0]))
         target = inside[np.newaxis] / np.maximum(known, 1e-3)
-        return Lesson(overview_planes(view, evidence, cues), target, known, overlap=0.5).packed()
+        return Lesson(planes, target, known, overlap=0.5).packed()
 
     def _crops(
         self, whole: Guess, cues: Sequence[str], counted: Mask | bool = True
