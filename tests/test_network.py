@@ -107,6 +107,6 @@ def test_no_layer_dies_or_explodes_where_the_small_levels_have_nothing_to_say():
 
     start, tape = UNet.random(1, (16, 32, 32), np.random.default_rng(0)), []
     with executor(1) as pool:
-        *_, net = fit(start, draw, pool, 250, batch=1, rate=0.03)
+        *_, net = fit(start.steadied(), draw, pool, 250, batch=1, rate=0.03, steady=True)
     net._forward(np.random.default_rng(1).normal(size=(1, 64, 64)), tape)
     assert all(0 < np.abs(each.output).max() < 100 for each in tape)

@@ -84,16 +84,20 @@ def fit(
     steps: int,
     batch: int = 8,
     rate: float = 0.01,
+    steady: bool = False,
 ) -> Iterator[UNet]:
     """Yields the network after each step. It is one object, changed in place.
 
     Inner filters move along their orthogonalised momentum (Muon: Jordan et al., 2024), the rest
-    as in Adam (Kingma and Ba, 2015). They move as fast where they matter little, so their length
-    is held. Else the smallest levels grow without bound, until the network shuts them off for good.
+    as in Adam (Kingma and Ba, 2015).
+
+    A filter moves as fast where it matters little. Over thousands of steps the smallest levels then
+    grow until the network shuts them off for good. With `steady`, the steps are `centred` and each
+    filter's length is held, which prevents that but slows a short training.
     """
     net = replace(start, parameters=start.parameters.copy())
     momentum, squares = np.zeros((2, len(net.parameters)), np.float32)
-    inner = [filters.reshape(-1, len(bias)) for filters, bias in net.layers[1:-1]]
+    inner = [filters.reshape(-1, len(bias)) for filters, bias in net.layers[1:-1] if steady]
     limits = [np.maximum(np.linalg.norm(matrix, axis=0), LONGEST_FILTER) for matrix in inner]
 
     def study(seed: tuple[int, int]) -> Floats:
@@ -110,16 +114,17 @@ def fit(
         for (into, _), (filters, _) in zip(
             net.split(change)[1:-1], net.split(ahead)[1:-1], strict=True
         ):
-            into[...] = _orthogonal(centred(filters)).reshape(into.shape)
+            matrix = centred(filters) if steady else filters.reshape(-1, filters.shape[-1])
+            into[...] = _orthogonal(matrix).reshape(into.shape)
         now = rate * min((step + 1) / (WARM_UP * steps), 1.5 * (1 - step / steps), 1)
         net.parameters[:] -= now * (change + DECAY * net.parameters)
-        for matrix, limit in zip(inner, limits, strict=True):
-            matrix /= np.maximum(np.linalg.norm(matrix, axis=0) / limit, 1)
+        for columns, limit in zip(inner, limits, strict=True):
+            columns /= np.maximum(np.linalg.norm(columns, axis=0) / limit, 1)
         yield net
 
 
 def _orthogonal(matrix: Floats) -> Floats:
     """`matrix` with its singular values made nearly equal, and entries of about Adam's size."""
-    spreads, axes = np.linalg.eigh((matrix.T @ matrix).astype(float))
+    spreads, axes = np.linalg.eigh(np.einsum("ni,nj->ij", matrix, matrix).astype(float))
     gains = 0.2 * math.sqrt(len(matrix)) / np.sqrt(spreads + 1e-5 * spreads.sum() + 1e-30)
     return matrix @ ((axes * gains) @ axes.T).astype(np.float32)

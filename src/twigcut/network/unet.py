@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -56,15 +56,19 @@ class UNet:
     def random(
         cls, n_inputs: int, widths: tuple[int, ...], rng: np.random.Generator, ndim: int = 2
     ) -> Self:
-        """The smaller levels start silent, or else the network learns to shut their noise out."""
         net = cls(n_inputs, widths, np.zeros(cls.size(n_inputs, widths, ndim), np.float32), ndim)
         for filters, _ in net.layers[:-1]:
             filters[...] = rng.normal(0, math.sqrt(1.5 / filters[..., 0].size), filters.shape)
+        net.layers[0].filters[..., n_inputs:, :] = 0
+        return net
+
+    def steadied(self) -> Self:
+        """A start for a long training: centred, and with the smaller levels silent."""
+        net = replace(self, parameters=self.parameters.copy())
         for filters, _ in net.layers[1:-1]:
             filters[...] = centred(filters).reshape(filters.shape)
-        for upward in net.layers[2 * len(widths) : -1 : 2]:
+        for upward in net.layers[2 * len(self.widths) : -1 : 2]:
             upward.filters[...] = 0
-        net.layers[0].filters[..., n_inputs:, :] = 0
         return net
 
     def with_more_inputs(self, n_inputs: int) -> Self:

@@ -64,4 +64,4 @@ def teaching(
         lesson.planes[...] *= gains[: len(lesson.planes)].reshape(-1, *[1] * start.ndim)
         return lesson
 
-    return fit(start.net, draw, pool, steps, BATCHES[start.ndim], rate)
+    return fit(start.net, draw, pool, steps, BATCHES[start.ndim], rate, steady=True)
