@@ -1,4 +1,4 @@
-"""Made-up volumes: organs, vessels, cells and pores, as scanners and microscopes show them."""
+"""Made-up volumes: organs, vessels, cells, layers and pores, as scanners show them."""
 
 from collections.abc import Callable, Sequence
 
@@ -79,9 +79,18 @@ def _pores(shape: Shape, rng: Generator, spread: float) -> Mask:
     )
 
 
+def _layer(shape: Shape, rng: Generator, spread: float) -> Mask:
+    """All on one side of a plane, or between two; perhaps wavy. Not every object is compact."""
+    height = _frame(shape, rng, spread)[rng.integers(3)]
+    height += rng.choice([0, 2, 5]) * _noise(shape, rng.uniform(10, 40), rng)
+    thickness = np.inf if rng.random() < 0.65 else rng.uniform(3, 0.5 * min(shape))
+    return (height > 0) & (height < thickness)
+
+
 _OBJECTS: list[Callable[[Shape, Generator, float], Mask]] = [
     *[_lump] * 5,
     *[_tubes, _lump_with_tubes] * 2,
+    *[_layer] * 3,
     _pores,
 ]
 
