@@ -70,6 +70,7 @@ FORMS = {
         with_gaps(image) + 2000, nan=-999
     ),
     "gaps as in netCDF": lambda image: np.nan_to_num(with_gaps(image), nan=9.96921e36),
+    "gaps of two kinds": lambda image: np.nan_to_num(with_gaps(image), nan=-9999, posinf=np.nan),
     "masked": lambda image: np.ma.masked_equal(np.nan_to_num(with_gaps(image), nan=-9999), -9999),
 }
 

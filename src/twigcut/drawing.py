@@ -1,6 +1,6 @@
 """Pictures to look at."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -70,11 +70,17 @@ def shown(image: NDArray[Any]) -> Image.Image:
     """As it is if it is grey or RGB in 8 bits, and else as the models see it."""
     if image.dtype == np.uint8 and image.shape[2:] in ((), (3,)):
         return Image.fromarray(image)
-    strips = (
-        (rows, np.rint(np.moveaxis(planes, 0, -1) * 255).astype(np.uint8))
-        for rows, planes in _strips(Picture(image, like=image.shape[:2]))
-    )
-    return _assembled(image.shape, strips)
+    return rendered(Picture(image, like=image.shape[:2]))
+
+
+def _evenly(plane: Floats) -> Bytes:
+    return np.rint(plane * 255).astype(np.uint8)
+
+
+def rendered(picture: Picture, grey_of: Callable[[Floats], Bytes] = _evenly) -> Image.Image:
+    """As the models see it, with each channel's values in [0, 1] turned into grey levels."""
+    strips = ((rows, np.dstack([*map(grey_of, rgb)])) for rows, rgb in _strips(picture))
+    return _assembled(picture.shape, strips)
 
 
 def blame_map(truth: Mask, blame: Floats) -> Image.Image:

@@ -1,8 +1,9 @@
 """The outline of an object."""
 
 import numpy as np
+from scipy import ndimage
 
-from .arrays import Ints, Mask
+from .arrays import Floats, Ints, Mask
 from .grid import edge_ends
 
 
@@ -37,3 +38,10 @@ def coordinates(mask: Mask, box: tuple[slice, ...] | None = None) -> Ints:
     """Like `numpy.argwhere`, only faster; if `mask` is a `box` of an image, in that image."""
     found = np.column_stack(np.unravel_index(np.flatnonzero(mask), mask.shape))
     return found + [axis.start for axis in box] if box else found
+
+
+def distance_across(mask: Mask) -> Floats:
+    """From each pixel to the nearest one on the other side; infinite if there is none."""
+    if mask.all() or not mask.any():
+        return np.full(mask.shape, np.inf)
+    return np.asarray(ndimage.distance_transform_edt(mask) + ndimage.distance_transform_edt(~mask))

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from ..arrays import Floats, Mask, Shape
+from ..arrays import Floats, Mask
 from ..pieces import pieces_of
-from ..resample import Window, resized, touched
+from ..resample import touched
 from .evidence import Evidence
 from .palette import Densities
 from .picture import Picture
-from .tiling import for_each, tiles_of
+from .tiling import shrunk_in_tiles
 
 TELLING = 50  # how many times as common such a colour is on the object
 THIN_SHARE = 0.4  # the most that such a part fills of its surroundings
@@ -40,7 +40,8 @@ def lost_parts(evidence: Evidence, held: Mask, here: Densities, there: Densities
     """`held` is the guess, at any size. `here` and `there` are the colours of its two sides."""
     own = np.maximum(here.narrow, evidence.densities[0].narrow)
     telling = own > TELLING * (there.narrow + 0.03 * there.wide) + 1e-4
-    shares = _shares(telling, evidence.picture, held.shape)
+    bins = evidence.picture.bins
+    shares = shrunk_in_tiles(lambda part: telling.take(bins[part.slices]), bins.shape, held.shape)
     shares[held] = 0
     reach = SURROUNDINGS if held.shape == evidence.picture.shape else 3
     thin = (shares > 0) & (ndimage.uniform_filter(shares, reach) < THIN_SHARE)
@@ -48,17 +49,3 @@ def lost_parts(evidence: Evidence, held: Mask, here: Densities, there: Densities
     joined, anchors = np.zeros(n_pieces + 1, bool), held | touched(evidence.inside, held.shape)
     joined[pieces[thin & ndimage.maximum_filter(anchors, 5)]] = True
     return LostParts(joined[pieces], telling)
-
-
-def _shares(chosen: Mask, picture: Picture, shape: Shape) -> Floats:
-    """The share of each cell whose pixels lie in `chosen` bins."""
-    shares, bins = np.zeros(shape, np.float32), picture.bins
-
-    def fill(tile: Window) -> None:
-        source = tile.scaled(shape, picture.shape)
-        window = Window.of(*source)
-        if (found := chosen.take(bins[window.slices])).any():
-            shares[tile.slices] = resized(found, tile.shape, source - window.start)
-
-    for_each(fill, tiles_of(Window.whole(shape), shape))
-    return shares

@@ -20,7 +20,7 @@ from . import foundation
 from .geodesic import Terrain
 from .palette import Palette
 from .steps import OFFSETS, edge_steps
-from .tiling import for_each
+from .tiling import for_each, shrunk_in_tiles, tiles_of
 from .tone import Tone
 from .view import View
 
@@ -148,7 +148,7 @@ class Picture:
         def fill(tile: Window) -> None:
             bins[tile.slices] = palette.bins_of(self.part(tile).opponents)
 
-        for_each(fill, self._tiles(self.shape))
+        for_each(fill, tiles_of(self.window, self.shape))
         return bins
 
     @remembered
@@ -188,22 +188,8 @@ class Picture:
         """The colours, or other planes that each pixel gives by itself, at a smaller size."""
         if not self.is_large:
             return resized(planes_of(self), shape)
-        found = np.empty((len(planes_of(self.sample)), *shape), np.float32)
-
-        def fill(tile: Window) -> None:
-            source = tile.scaled(shape, self.shape)
-            part = self.part(Window.of(*source))
-            found[:, *tile.slices] = resized(
-                planes_of(part), tile.shape, source - part.window.start
-            )
-
-        for_each(fill, self._tiles(shape))
-        return found
-
-    def _tiles(self, shape: Shape) -> list[Window]:
-        """Of this picture at some size, with about `WORKING_PIXELS` of its own pixels in each."""
-        side = (WORKING_PIXELS * math.prod(shape) / self.size) ** (1 / self.ndim)
-        return Window.whole(shape).tiles(math.ceil(side))
+        new = len(planes_of(self.sample)), *shape
+        return shrunk_in_tiles(lambda window: planes_of(self.part(window)), self.shape, new)
 
     @remembered
     def smaller(self) -> "Picture | None":
@@ -287,14 +273,13 @@ def _declared_blank(image: ArrayLike, pixels: NDArray[Any]) -> Mask | None:
         return np.ma.getmaskarray(image)
     if pixels.dtype.kind not in "if":
         return None
-    for end in (pixels.min(), pixels.max()):
-        if (value := float(end)) in NO_DATA_VALUES or NO_DATA_SIZE < abs(value) < math.inf:
-            if (blank := pixels == end).any(axis=-1).all():
-                return None
-            rest = pixels[~blank]
-            low, high = float(rest.min()), float(rest.max())
-            return blank if 0 < high - low < max(low - value, value - high) else None
-    return None
+    ends = (pick.reduce(pixels, None) for pick in (np.fmin, np.fmax))
+    fills = [e for e in ends if float(e) in NO_DATA_VALUES or NO_DATA_SIZE < abs(float(e)) < np.inf]
+    if not fills or not (is_data := np.isfinite(pixels) & ~np.isin(pixels, fills)).all(-1).any():
+        return None
+    low, high = (float(pick(pixels[is_data])) for pick in (np.min, np.max))
+    far = [each for each in fills if 0 < high - low < max(low - float(each), float(each) - high)]
+    return np.isin(pixels, far) if far else None
 
 
 def _filled(pixels: NDArray[Any]) -> tuple[NDArray[Any], Mask | None]:

@@ -13,6 +13,7 @@ from scipy import ndimage
 from scipy.special import expit
 
 from ..arrays import Floats, Mask
+from ..outline import distance_across
 from ..pieces import pieces_of
 from ..resample import picked
 from .evidence import Evidence
@@ -52,9 +53,7 @@ def planes(overview: "Overview") -> list[Floats | float]:
     view, (inside, outside) = overview.view, overview.marks
     logit = np.clip(view.reduced(overview.before), -LONGEST_LOGIT, LONGEST_LOGIT)
     held = logit > 0
-    depth = np.full(view.shape, float(DEEPEST))
-    if held.any() and not held.all():
-        depth = np.minimum(sum(map(ndimage.distance_transform_edt, (held, ~held))), DEEPEST)
+    depth = np.minimum(distance_across(held), DEEPEST)
 
     def sides(sureness: float, where: Mask) -> list[Mask]:
         here, there = logit > sureness, logit < -sureness

@@ -1,13 +1,16 @@
 """Work on a large image in tiles, which bounds the memory and uses every core."""
 
+import math
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-from ..arrays import Mask, Shape
+import numpy as np
+
+from ..arrays import Floats, Mask, Shape
 from ..parallel import executor
-from ..resample import Window
+from ..resample import Window, resized
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -37,6 +40,21 @@ def tiles_of(
                 yield held.at_size(wanted.shape, shape).overlap(tile)
 
     return [tile for box in needed([window]) for tile in needed(tiles_of(box, shape, spare=spare))]
+
+
+def shrunk_in_tiles(planes_in: Callable[[Window], Floats | Mask], old: Shape, new: Shape) -> Floats:
+    """From an image that is never held whole. `new` may start with the number of planes."""
+    found, shape = np.zeros(new, np.float32), new[-len(old) :]
+
+    def fill(tile: Window) -> None:
+        source = tile.scaled(shape, old)
+        window = Window.of(*source)
+        if (planes := planes_in(window)).any():
+            found[..., *tile.slices] = resized(planes, tile.shape, source - window.start)
+
+    side = SIDES[len(old)] * (2 * math.prod(shape) / math.prod(old)) ** (1 / len(old))
+    for_each(fill, Window.whole(shape).tiles(math.ceil(side)))
+    return found
 
 
 def for_each(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:

@@ -10,6 +10,7 @@ from ..arrays import Floats
 from ..cues import Evidence
 from ..cues.guess import EDGE
 from ..hints import reach_of
+from ..outline import distance_across
 
 
 def amended(evidence: Evidence, guess: Callable[[Evidence], Floats]) -> Evidence:
@@ -20,7 +21,7 @@ def amended(evidence: Evidence, guess: Callable[[Evidence], Floats]) -> Evidence
     against = np.where(held, evidence.outside, evidence.inside)
     if not against.any():
         return evidence
-    depth = ndimage.distance_transform_edt(held) + ndimage.distance_transform_edt(~held)
+    depth = distance_across(held)
     reach = reach_of(against, depth)
     stays = (ndimage.distance_transform_edt(~against) > reach) & (depth > EDGE)
     inside, outside = evidence.inside | (stays & held), evidence.outside | (stays & ~held)

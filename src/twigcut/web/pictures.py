@@ -5,23 +5,18 @@ import math
 import numpy as np
 from PIL import Image, ImageColor
 
-from ..arrays import FLAT, Floats, Ints, Mask, Shape
+from ..arrays import FLAT, Ints, Mask, Shape
 from ..cues import Picture
-from ..cues.tiling import tiles_of
+from ..drawing import rendered
 from ..editing.project import Class
 from ..editing.record import State
 from ..io.output import as_file
 from ..io.seeds import BACKGROUND_COLOUR, OBJECT_COLOUR
-from ..resample import fitted, resized
+from ..resample import fitted
 
 THUMBNAIL_PIXELS = 112**2
 _SHADES = (1.0, 0.78, 0.6)  # so that neighbours of one class differ
 _LEVELS = 1 << 16
-
-
-def _as_picture(rgb: Floats, table: np.ndarray) -> Image.Image:
-    planes = (table[(plane * np.float32(_LEVELS - 1) + 0.5).astype(np.uint16)] for plane in rgb)
-    return Image.merge("RGB", [Image.fromarray(plane) for plane in planes])
 
 
 def tones(brightness: float = 0, contrast: float = 0, gamma: float = 0) -> np.ndarray:
@@ -32,18 +27,15 @@ def tones(brightness: float = 0, contrast: float = 0, gamma: float = 0) -> np.nd
 
 def display(picture: Picture, table: np.ndarray) -> bytes:
     """Uncompressed, which on one computer is by far the quickest."""
-    shown = Image.new("RGB", (picture.shape[1], picture.shape[0]))
-    for tile in tiles_of(picture.window, picture.shape):
-        rgb = picture.tone.colours(picture.pixels[tile.slices])
-        shown.paste(_as_picture(rgb, table), (tile.start[1], tile.start[0]))
-    return as_file(shown, "BMP")
+    scale = np.float32(_LEVELS - 1)
+    return as_file(rendered(picture, lambda x: table[(x * scale + 0.5).astype(np.uint16)]), "BMP")
 
 
 def thumbnail(pixels: np.ndarray) -> bytes:
     step = max(math.isqrt(math.prod(pixels.shape[:2])) // 256, 1)  # only these become floats
-    rgb = Picture(pixels[::step, ::step], FLAT).rgb
-    small = resized(rgb, fitted(rgb.shape[1:], THUMBNAIL_PIXELS))
-    return as_file(_as_picture(small, tones()), "JPEG")
+    picture = rendered(Picture(pixels[::step, ::step], FLAT))
+    width, height = fitted(picture.size, THUMBNAIL_PIXELS)
+    return as_file(picture.resize((width, height), Image.Resampling.BOX), "JPEG")
 
 
 def stencil(mask: Mask) -> bytes:
