@@ -49,6 +49,13 @@ def test_every_method_is_honest_and_exact_equals_brute_force(slope, directed):
         assert found["iterative_bound"].energy <= energies[plain.tobytes()] + 1e-9
 
 
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("unary", [[-3, 1, 3], [[0, 9, 9], [9, 0, 9], [9, 9, 0]]])
+def test_with_no_groups_the_cut_is_a_plain_one(unary, method):
+    found = twigcut.cooperative_cut(unary, 0.5, np.zeros((2, 1, 3), int), [], method=method)
+    assert found.labels.tolist() == ([1, 0, 0] if np.ndim(unary) == 1 else [0, 1, 2])
+
+
 def test_flips_that_already_pay_share_one_cut(monkeypatch):
     cuts, cut = [], cooperative.binary.cut
     monkeypatch.setattr(cooperative.binary, "cut", lambda *args: cuts.append(1) or cut(*args))

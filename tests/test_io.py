@@ -251,8 +251,12 @@ def test_data_sets_that_do_not_add_up_say_why(dataset):
 
 
 @pytest.mark.parametrize("top", [4095, 65535])
-def test_a_deep_ppm_keeps_its_depth(tmp_path, top):
+@pytest.mark.parametrize("kind", [3, 6])
+def test_a_deep_ppm_keeps_its_depth(tmp_path, kind, top):
     pixels = np.random.default_rng(0).integers(0, top, (5, 7, 3))
-    header = b"P6\n# from a raw converter\n7 5\n%d\n" % top
-    (tmp_path / "a.ppm").write_bytes(header + pixels.astype(">u2").tobytes())
-    assert (twigcut.read_image(tmp_path / "a.ppm") == pixels * (65535 // top)).all()
+    header = b"P%d\n# from a raw converter\n7 5\n%d\n" % (kind, top)
+    text = " ".join(map(str, pixels.flat)).encode()
+    (tmp_path / "a.ppm").write_bytes(
+        header + (text if kind == 3 else pixels.astype(">u2").tobytes())
+    )
+    assert (twigcut.read_image(tmp_path / "a.ppm") == pixels * 65535 // top).all()

@@ -104,8 +104,8 @@ def cooperative_cut(
     method
         ``"exact"`` searches by branch and bound. Past 1100 cuts, which ten groups never need, it
         stops with ``exact=False`` and a `bound`; with many labels it is ``"greedy"``.
-        ``"greedy"`` caps or frees one group at a time while that helps, and ``"one_pass"`` tries
-        each once. ``"iterative_bound"`` is the method of Jegelka and Bilmes (2011).
+        ``"greedy"`` caps or frees groups while that helps, and ``"one_pass"`` tries each
+        once. ``"iterative_bound"`` is the method of Jegelka and Bilmes (2011).
     slope
         From 0 to 1: the share of an edge that is still paid beyond the cap.
 

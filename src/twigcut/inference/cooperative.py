@@ -82,7 +82,7 @@ class Search:
 
         Many flips already pay with the labels in hand. Those are made together, for one cut.
         """
-        capped = self._all
+        self._solved(capped := self._all)
         for _ in range(passes):
             start, waiting = capped, self._switches
             while waiting:

@@ -32,7 +32,8 @@ class Skeleton(BinaryLoss):
     The worst of the empty, the full and the inverted mask scores 1, as does anything worse.
 
     `discs` is the discs' share, and the rest is Hamming. More of it ranks masks more as people
-    do, but models that are trained with it fatten their masks.
+    do, but models that are trained with it fatten their masks. At 1, pixels far from the object
+    cost nothing, and an inverted mask can score well.
     """
 
     discs: float = 0.2

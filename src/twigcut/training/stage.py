@@ -50,7 +50,12 @@ class Stage:
         for given in self.counting("Reading the examples", self.examples(), self.n_examples):
             with naming(given.name):
                 example = checked(given)
-            for part in (example.fingerprint.encode(), example.truth, example.seeds):
+            for part in (
+                example.fingerprint.encode(),
+                example.truth,
+                example.seeds,
+                example.spacing,
+            ):
                 self._digest.update(np.ascontiguousarray(part).data)
             yield example
 

@@ -43,7 +43,7 @@ def run(
     A `trusted` guess works already, and is only adapted.
     """
     progress = progress or (lambda _: None)
-    require_valid(n_items, {"regularizer": regularizer, "tolerance": tolerance})
+    require_valid(n_items, {"regularizer": regularizer, "tolerance": tolerance, "tighten": tighten})
     with executor(workers, cluster) as pool:
         cases = []
         for case in pool.hold(prepare, items, *args):

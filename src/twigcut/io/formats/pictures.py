@@ -4,6 +4,7 @@ Its decoders are called directly. `Image.open` would add a limit on pixels that 
 and that can only be lifted for the whole program.
 """
 
+import re
 import struct
 from collections.abc import Mapping
 from dataclasses import replace
@@ -44,7 +45,7 @@ def open_picture(decoder: type[ImageFile], file: BinaryIO) -> Opened:
         raise InputError("it holds several frames; save the one you want, or a TIFF stack")
     tile: Any = picture.tile[0]
     is_deep = picture.format == "PNG" and ";16" in str(tile.args)
-    is_deep |= tile.codec_name == "ppm" and tile.args[1] > 255
+    is_deep |= picture.mode == "RGB" and "ppm" in tile.codec_name and tile.args[1] > 255
     header = Header(
         picture.size[::-1],
         len(picture.getbands()),
@@ -71,8 +72,13 @@ def _deep_colours(picture: ImageFile, file: BinaryIO) -> NDArray[np.uint16]:
     if picture.format == "PPM":
         tile: Any = picture.tile[0]
         file.seek(tile.offset)
-        values = np.frombuffer(file.read(), ">u2", 3 * picture.width * picture.height)
-        return values.reshape(picture.height, picture.width, 3) * np.uint16(65535 // tile.args[1])
+        text, top, size = file.read(), tile.args[1], 3 * picture.width * picture.height
+        if tile.codec_name == "ppm_plain":
+            values = np.array(re.sub(rb"#.*", b"", text).split()[:size], np.uint16)
+        else:
+            values = np.frombuffer(text, ">u2", size)
+        stretched = (np.arange(top + 1) * 65535 // top).astype(np.uint16)
+        return stretched[values.reshape(picture.height, picture.width, 3)]
     import imagecodecs
 
     file.seek(0)
