@@ -26,9 +26,9 @@ def _remembered_embed(rgb):
     return foundation.Embedding(tuple(sam), dino)
 
 
-def _remembered_propose(embedding, points, inside, box):
-    question = [embedding.dino, points, inside, np.empty(0) if box is None else box]
-    return _recall(question, lambda: _propose(embedding, points, inside, box))
+def _remembered_propose(embedding, points, inside, box=None, last=None):
+    question = [each for each in (embedding.dino, points, inside, box, last) if each is not None]
+    return _recall(question, lambda: _propose(embedding, points, inside, box, last))
 
 
 def _recall(arrays, compute):

@@ -75,24 +75,15 @@ def sam(image):
         spread = KMeans(min(SAM_POINTS, len(places)), n_init=1, random_state=0).fit(places)
         chosen = places[spread.transform(places).argmin(axis=0)]
         points[:], signs[:] = chosen, [1] * len(chosen)
-        logits, expected = foundation.propose(
-            embedding, (chosen + 0.5) / shape, np.array(signs), None
-        )
+        logits, expected = foundation.propose(embedding, (chosen + 0.5) / shape, np.array(signs))
         return logits[expected.argmax()]
 
     def again(stroke, sign):
         points.append(np.argwhere(stroke)[ndimage.distance_transform_edt(stroke)[stroke].argmax()])
         signs.append(sign)
-        with foundation.running() as (torch, model, _):
-            placed = (np.array(points) + 0.5) / shape * foundation.SAM_SIDE - 0.5
-            answer = model(
-                image_embeddings=[torch.from_numpy(level).float() for level in embedding.sam],
-                input_points=torch.tensor(placed[:, ::-1].copy()).float()[None, None],
-                input_labels=torch.tensor(signs)[None, None],
-                input_masks=torch.tensor(last)[None, None],
-                multimask_output=False,
-            )
-        return answer.pred_masks[0, 0, 0].numpy()
+        placed = (np.array(points) + 0.5) / shape
+        (logits,), _ = foundation.propose(embedding, placed, np.array(signs), last=last)
+        return logits
 
     def segment(seeds):
         nonlocal known, last

@@ -50,11 +50,16 @@ def embed(rgb: Floats) -> Embedding:
 
 
 def propose(
-    embedding: Embedding, points: Floats, inside: Ints, box: Floats | None = None
+    embedding: Embedding,
+    points: Floats,
+    inside: Ints,
+    box: Floats | None = None,
+    last: Floats | None = None,
 ) -> tuple[Floats, Floats]:
     """SAM's three masks, as 256 × 256 logits over the image, and the IoU it expects of each.
 
     `points` are (row, column) and `box` is two such corners, all as shares of the image's size.
+    Given the `last` such mask, it answers with one.
     """
     with running() as (torch, sam, _):
 
@@ -68,7 +73,8 @@ def propose(
             if len(points)
             else None,
             input_boxes=None if box is None else placed(box).reshape(1, 1, 4),
-            multimask_output=True,
+            input_masks=None if last is None else torch.tensor(last).float()[None, None],
+            multimask_output=last is None,
         )
         return answer.pred_masks[0, 0].numpy(), answer.iou_scores[0, 0].numpy()
 
