@@ -27,7 +27,8 @@ from .stages import kept, side_by_side
 
 ALL = "all"  # in place of the fold that is left out
 LOCATOR_CUES = ("hints", "image", "distances", "paths", "colours", "likeness", "refit")
-SAM_CUES = (*LOCATOR_CUES, "sam", "dino")
+FOUNDATION_CUES = ("sam", "dino", "sam_again")
+SAM_CUES = (*LOCATOR_CUES, *FOUNDATION_CUES)
 REFINER_CUES = ("hints", "image", "colours", "matte")
 RATE = 0.004
 #: Where the head's search starts: the weights of the three clipped logits, and of the bias.
@@ -38,6 +39,7 @@ HEADS = [
     for lean in (0, 0.3, 0.6)
 ]
 FOR_LOCATOR, FOR_REFINER, FOR_SAM, FOR_POLISH, FOR_ENLARGER = range(5)  # for random numbers
+DRAWINGS = 0.1  # for each other scene; without them a locator sees photos' shapes in even colour
 
 
 def others(left_out):
@@ -59,6 +61,14 @@ def varied_exercises(data, fold, n, invented_share, purpose):
         yield Exercise(scene, rng)
 
 
+def locator_exercises(data, fold, n, purpose):
+    yield from varied_exercises(data, fold, n, 0.2, purpose)
+    for number in range(n, round(n * (1 + DRAWINGS))):
+        rng = np.random.default_rng([purpose, fold, number])
+        if (scene := scenes.drawn(rng)).is_usable:
+            yield Exercise(scene, rng, one_sided=rng.random() < 0.6)
+
+
 def sam_exercises(data, fold, purpose):
     """SAM takes seconds for each new image, so there are few made-up ones, and each comes twice."""
     real, rng = real_scenes(data, fold), np.random.default_rng([FOR_SAM, fold])
@@ -67,6 +77,11 @@ def sam_exercises(data, fold, purpose):
         rng = np.random.default_rng([FOR_SAM, purpose, fold, number])
         if (scene := whole.one_label(rng)).is_usable:
             yield Exercise(scene, rng)
+
+
+def untrained(kind, cues, widths, ndim=2):
+    network = kind.untrained(cues, widths, ndim=ndim)
+    return network.with_net(network.net.steadied())
 
 
 def taught(start, lessons, steps, rate):
@@ -80,7 +95,7 @@ def overviews(data, name, fold):
     if name == "sam":
         exercises, cues = sam_exercises(data, fold, FOR_LOCATOR), SAM_CUES
     else:
-        exercises, cues = varied_exercises(data, fold, 680, 0.2, FOR_LOCATOR), LOCATOR_CUES
+        exercises, cues = locator_exercises(data, fold, 680, FOR_LOCATOR), LOCATOR_CUES
     return [lesson for each in exercises for lesson in each.for_locator(cues)]
 
 
@@ -93,7 +108,7 @@ def touch_ups(data, fold):
 @kept
 def locator(data, left_out):
     lessons = [lesson for fold in others(left_out) for lesson in overviews(data, "default", fold)]
-    return taught(Locator.untrained(LOCATOR_CUES, (16, 32, 32, 48, 48)), lessons, 3500, RATE)
+    return taught(untrained(Locator, LOCATOR_CUES, (16, 32, 32, 48, 48)), lessons, 3500, RATE)
 
 
 @kept
@@ -103,11 +118,11 @@ def polished(data, name, left_out):
     if name == "sam":
         for fold in folds:
             lessons += overviews(data, name, fold) + touch_ups(data, fold)
-        return taught(start.with_cues("sam", "dino"), lessons, 400 * len(folds), 0.003)
+        return taught(start.with_cues(*FOUNDATION_CUES), lessons, 400 * len(folds), 0.003)
     start = start.with_cues("review")
     for fold in folds:
         lessons += overviews(data, name, fold)[::2]
-        for each in varied_exercises(data, fold, 720 // len(folds), 0.2, FOR_POLISH):
+        for each in locator_exercises(data, fold, 720 // len(folds), FOR_POLISH):
             lessons += each.for_review(start)
     return taught(start, lessons, 4500, RATE)
 
@@ -116,10 +131,11 @@ def polished(data, name, left_out):
 def refiner(data, name, left_out):
     folds, first = others(left_out), polished(data, name, left_out)
     if name == "sam":
-        start, steps, rate = refiner(data, "default", left_out).with_cues("sam"), 450, 0.002
+        start = refiner(data, "default", left_out).with_cues("sam", "sam_again")
+        steps, rate = 450, 0.002
         exercises = (sam_exercises(data, fold, FOR_REFINER) for fold in folds)
     else:
-        start, steps, rate = Refiner.untrained(REFINER_CUES, (16, 16, 32, 32)), 2000, RATE
+        start, steps, rate = untrained(Refiner, REFINER_CUES, (16, 16, 32, 32)), 2000, RATE
         exercises = (varied_exercises(data, fold, 220, 0.3, FOR_REFINER) for fold in folds)
     lessons = [
         lesson
@@ -147,7 +163,7 @@ def enlarger(data):
             scene = scenes.magnified(scene, rng)
         if scene.is_usable:
             lessons += Exercise(scene, rng).for_enlarger(REFINER_CUES, cascade)
-    return taught(Refiner.untrained(REFINER_CUES, (16, 16)), lessons, 5000, RATE)
+    return taught(untrained(Refiner, REFINER_CUES, (16, 16)), lessons, 5000, RATE)
 
 
 def untuned(data, name, left_out):

@@ -143,14 +143,29 @@ def plotted(rng: np.random.Generator) -> Scene:
         body = ndimage.grey_opening(truth, 15)
         hairs = ndimage.maximum_filter(skeletonize(truth), rng.choice([1, 1, 2, 3]))
         truth = body | hairs
+    return _in_even_colours(truth.astype(np.int8), rng)
+
+
+def drawn(rng: np.random.Generator) -> Scene:
+    """Discs and boxes of one even colour. Whether those beside the first count is unknown."""
+    shape = fitted(np.exp(rng.normal(0, 0.25, 2)), np.exp(rng.uniform(8.5, 11.5)))
+    truth = np.zeros(shape, np.int8)
+    for label in (*[UNKNOWN] * rng.choice([0, 0, 1, 2, 4]), 1):
+        y, x = np.indices(shape) - (rng.uniform(0.15, 0.85, 2) * shape).reshape(2, 1, 1)
+        places = (x + 1j * y) * np.exp(1j * rng.choice([0, rng.uniform(0, 7)]))
+        radii = rng.uniform(0.06, 0.28) * min(shape) * np.exp(rng.normal(0, 0.25, (2, 1, 1)))
+        size = np.linalg.norm([places.real, places.imag] / radii, rng.choice([2, np.inf]), axis=0)
+        truth[size < 1] = label
+    return _in_even_colours(truth, rng)
+
+
+def _in_even_colours(truth: Ints, rng: np.random.Generator) -> Scene:
     colours = rng.random((2, rng.choice([1, 3, 3]), 1, 1), np.float32)
     noise = float(rng.choice([0, 0.02, 0.06, 0.15, 0.3]) * np.abs(colours[1] - colours[0]).max())
     rgb = np.where(truth, *colours) + noise * rng.standard_normal(
-        (colours.shape[1], *shape), np.float32
+        (colours.shape[1], *truth.shape), np.float32
     )
-    return Scene(
-        np.broadcast_to(rgb, (3, *shape)), truth.astype(np.int8), np.zeros(shape, np.uint8)
-    )
+    return Scene(np.broadcast_to(rgb, (3, *truth.shape)), truth, np.zeros(truth.shape, np.uint8))
 
 
 def magnified(scene: Scene, rng: np.random.Generator) -> Scene:

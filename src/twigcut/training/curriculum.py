@@ -40,9 +40,10 @@ SHARP_SHARES = {2: 0.25, 3: 0.7}  # nearly every volume has a smaller level
 
 
 class Exercise:
-    """One scene, with any number of random hints."""
+    """One scene, with any number of random hints. If `one_sided`, strokes mark only the object."""
 
-    def __init__(self, scene: Scene, rng: np.random.Generator) -> None:
+    def __init__(self, scene: Scene, rng: np.random.Generator, one_sided: bool = False) -> None:
+        self._one_sided = one_sided
         self.scene, self._rng, self._hand = scene, rng, Hand(scene.truth, rng)
         self._picture, self._ndim = picture_of(scene), scene.truth.ndim
 
@@ -137,9 +138,8 @@ class Exercise:
             prior = mask.astype(np.float32)
         else:
             seeds = getattr(hand, style)()
-        return Evidence(
-            self._picture, seeds == OBJECT, seeds == BACKGROUND, prior, box, scene.among_many
-        )
+        outside = (seeds == BACKGROUND) & (box is not None or not self._one_sided)
+        return Evidence(self._picture, seeds == OBJECT, outside, prior, box, scene.among_many)
 
     def _corrected(self, evidence: Evidence, guess: Mask) -> Evidence:
         n = self._rng.choice([1, 2, 4, 8, 16])
