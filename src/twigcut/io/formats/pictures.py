@@ -25,12 +25,13 @@ from PIL.ImageFile import ImageFile
 
 from ...errors import InputError
 from ..blocks import Bytes, blocks
+from .jpeg import JpegFile
 from .raster import UPRIGHT, Header, Opened, Raster, as_orientation
 
 #: By the bytes that their files start with.
 DECODERS: dict[bytes, type[ImageFile]] = {
     b"\x89PNG": PngImagePlugin.PngImageFile,
-    b"\xff\xd8\xff": JpegImagePlugin.JpegImageFile,
+    b"\xff\xd8\xff": JpegFile,
     b"BM": BmpImagePlugin.BmpImageFile,
     b"GIF8": GifImagePlugin.GifImageFile,
     **{b"P%d" % kind: PpmImagePlugin.PpmImageFile for kind in range(1, 7)},

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, JpegImagePlugin
+from PIL import Image
 from scipy import ndimage
 
 from ...arrays import Floats, Mask
 from ..blocks import Bytes, blocks, gap_between, sampled, tiles
+from ..formats.jpeg import JpegFile
 from ..formats.pictures import raster_of
 from ..formats.raster import Header
 from ..runs import TRANSPARENT, Indexed, packed, unpacked
@@ -132,7 +133,7 @@ def _compressed(photo: Bytes, options: Mapping[str, Any]) -> Bytes:
     file = io.BytesIO()
     Image.fromarray(photo[..., 0] if photo.shape[2] == 1 else photo).save(file, "JPEG", **options)
     file.seek(0)
-    return raster_of(JpegImagePlugin.JpegImageFile(file), Header(photo.shape[:2])).values
+    return raster_of(JpegFile(file), Header(photo.shape[:2])).values
 
 
 def _exact_paints(photo: Bytes, copy: Bytes, gap: Bytes, changed: Mask) -> Indexed | None:
