@@ -34,7 +34,7 @@ def variants(data, fold):
     yield "`default`", model
     yield (
         "head trained with Hamming",
-        bundle.with_head(untuned, bundle.head_examples(data, fold), losses.Hamming()),
+        bundle.with_head(untuned, bundle.head_examples(data, "default", fold), losses.Hamming()),
     )
     yield "head not trained", untuned
     yield "no pairwise term", model.model_copy(update={"pairwise": {"contrast": (0,) * 12}})

@@ -171,16 +171,22 @@ def untuned(data, name, left_out):
     return Model.following(Cascade(**stages, enlarger=enlarger(data)))
 
 
-def head_examples(data, left_out):
-    """The photos of twigs, and enough others to weigh about twice as much."""
-    folds = others(left_out)
-    return 2 * list(photos(data, "twigs", folds)) + list(photos(data, "iseg", folds)[::4])
+def head_examples(data, name, left_out):
+    """The photos of twigs, and enough others to weigh about twice as much.
+
+    Each comes with networks that never saw it, since they are too sure on their own photos.
+    """
+    return [
+        (example, untuned(data, name, fold))
+        for fold in others(left_out)
+        for example in (*photos(data, "twigs", 2 * [fold]), *photos(data, "iseg", [fold])[::4])
+    ]
 
 
 def with_head(model, examples, loss, **notes):
     """The ramp bound, from the start with the least loss. The hinge bound leads away from it."""
     with executor(1) as pool:
-        trainer = Trainer(pool, list(pool.map(prepare, examples, model, loss)))
+        trainer = Trainer(pool, list(pool.map(lambda pair: prepare(*pair, loss), examples)))
         everyone = range(len(examples))
         start = min(
             (np.append(head, model.weights[len(head) :]) for head in HEADS),
@@ -193,7 +199,7 @@ def with_head(model, examples, loss, **notes):
 
 @kept
 def finished(data, name, left_out):
-    model, examples = untuned(data, name, left_out), head_examples(data, left_out)
+    model, examples = untuned(data, name, left_out), head_examples(data, name, left_out)
     seen = [each.fingerprint for part in SETS for each in photos(data, part, others(left_out))]
     return with_head(model, examples, losses.Skeleton(), trained_on=seen, for_volumes="volume")
 
@@ -213,7 +219,9 @@ def main(data, names):
             model = volume_model(data)
         else:
             side_by_side(n_lessons, data, [(name, fold) for fold in FOLDS])
-            model, *_ = side_by_side(finished, data, [(name, fold) for fold in (ALL, *FOLDS)])
+            keys = [(name, fold) for fold in (ALL, *FOLDS)]
+            side_by_side(refiner, data, keys)
+            model, *_ = side_by_side(finished, data, keys)
         model.save(BUNDLED[name])
 
 

@@ -69,4 +69,4 @@ def volume_model(data):
         for each in exercises(data, 30, FOR_HEAD)
     ]
     seen = [each.fingerprint for each in scans(data, (1, 2))]
-    return with_head(model, examples, losses.Skeleton(), trained_on=seen)
+    return with_head(model, [(e, model) for e in examples], losses.Skeleton(), trained_on=seen)

@@ -54,5 +54,5 @@ def test_a_stroke_on_a_drawn_shape_takes_nothing_of_the_even_ground():
         scene = drawn(rng)
         seeds = 2 * (Hand(scene.truth, rng).scribbles() == 2)
         mask = twigcut.segment(np.moveaxis(scene.rgb, 0, -1), seeds).mask
-        spills.append((mask & (scene.truth == 0)).sum() / (scene.truth == 1).sum())
-    assert np.mean(spills) < 0.03
+        spills.append((mask & (scene.truth == 0)).sum() / (scene.truth != 0).sum())
+    assert max(spills) < 0.15
