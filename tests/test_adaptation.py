@@ -17,14 +17,25 @@ def bodies(examples):
     ]
 
 
-def test_five_examples_teach_another_idea_of_the_object(beetles, monkeypatch):
+@pytest.fixture
+def briefly(monkeypatch):
     for name, value in {"EXERCISES": 5, "LOCATOR_STEPS": 25, "REFINER_STEPS": 40}.items():
         monkeypatch.setattr(adaptation, name, value)
+
+
+def test_five_examples_teach_another_idea_of_the_object(beetles, briefly):
     examples = bodies(beetles)
     model = twigcut.train(examples[:5])
     assert model.training["networks_tuned"]
     assert twigcut.evaluate(examples[5:]).mean["iou"] < 0.8
     assert twigcut.evaluate(examples[5:], model).mean["iou"] > 0.88
+
+
+def test_an_easy_first_example_does_not_hide_what_the_others_teach(beetles, briefly):
+    first, *others = bodies(beetles[:3])
+    easy = replace(first, seeds=first.truth + 1)
+    easy.seeds[0] = 0
+    assert twigcut.train([easy, *others]).training["networks_tuned"]
 
 
 def test_examples_that_teach_nothing_change_no_mask(beetles):

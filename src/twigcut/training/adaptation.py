@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from ..errors import InputError, naming
 from ..examples import Example, as_truth
 from ..hints import Hints
@@ -41,15 +41,20 @@ def adapted(model: Model, cascade: Cascade, stage: Stage) -> tuple[Model, Iterat
     if not real:
         raise InputError("no example has seeds, or both an object and a background; add one")
 
+    def helps(held_out: Ints, before: Floats, pool: Executor) -> bool:
+        rest = [scene for i, scene in enumerate(real) if i not in held_out]
+        if not rest or before.mean() <= GOOD_ENOUGH:
+            return False
+        trial = _tuned(cascade, rest, stage, pool, "Trying the networks on a part")
+        tried = model.model_copy(update={"network": trial})
+        after = _losses(tried, [real[i] for i in held_out], stage, pool)
+        return bool(sure_gain(before, after) > 0.1 * before.mean())
+
     def learn() -> Floats:
         with executor(stage.workers) as pool:
-            held_out, rest = real[::3], [scene for i, scene in enumerate(real) if i % 3]
-            before = _losses(model, held_out, stage, pool)
-            if rest and before.mean() > GOOD_ENOUGH:
-                trial = _tuned(cascade, rest, stage, pool, "Trying the networks on a part")
-                after = _losses(model.model_copy(update={"network": trial}), held_out, stage, pool)
-                if sure_gain(before, after) > 0.1 * before.mean():
-                    return _tuned(cascade, real, stage, pool, "Tuning the networks").parameters
+            before = _losses(model, real, stage, pool)
+            if any(helps(part, before[part], pool) for part in _parts_to_hold_out(before)):
+                return _tuned(cascade, real, stage, pool, "Tuning the networks").parameters
         return cascade.parameters
 
     try:
@@ -58,6 +63,15 @@ def adapted(model: Model, cascade: Cascade, stage: Stage) -> tuple[Model, Iterat
         tuned, stage.interrupted = cascade, True
     stage.notes["networks_tuned"] = tuned != cascade
     return model.model_copy(update={"network": tuned}), _with_strokes(stage.examples())
+
+
+def _parts_to_hold_out(losses: Floats) -> Iterator[Ints]:
+    """Every third example; and then the hardest third, if those were too easy to show a gain."""
+    usual = np.arange(0, len(losses), 3)
+    yield usual
+    hardest = np.argsort(-losses, kind="stable")[: len(usual)]
+    if losses[hardest].mean() > 2 * losses[usual].mean():
+        yield hardest
 
 
 def _with_strokes(examples: Iterable[Example]) -> Iterator[Example]:
