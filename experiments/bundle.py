@@ -27,8 +27,7 @@ from .stages import kept, side_by_side
 
 ALL = "all"  # in place of the fold that is left out
 LOCATOR_CUES = ("hints", "image", "distances", "paths", "colours", "likeness", "refit")
-FOUNDATION_CUES = ("sam", "dino", "sam_again")
-SAM_CUES = (*LOCATOR_CUES, *FOUNDATION_CUES)
+SAM_CUES = (*LOCATOR_CUES, "sam", "dino")
 REFINER_CUES = ("hints", "image", "colours", "matte")
 RATE = 0.004
 #: Where the head's search starts: the weights of the three clipped logits, and of the bias.
@@ -118,7 +117,7 @@ def polished(data, name, left_out):
     if name == "sam":
         for fold in folds:
             lessons += overviews(data, name, fold) + touch_ups(data, fold)
-        return taught(start.with_cues(*FOUNDATION_CUES), lessons, 400 * len(folds), 0.003)
+        return taught(start.with_cues("sam", "dino"), lessons, 400 * len(folds), 0.003)
     start = start.with_cues("review")
     for fold in folds:
         lessons += overviews(data, name, fold)[::2]
@@ -131,8 +130,7 @@ def polished(data, name, left_out):
 def refiner(data, name, left_out):
     folds, first = others(left_out), polished(data, name, left_out)
     if name == "sam":
-        start = refiner(data, "default", left_out).with_cues("sam", "sam_again")
-        steps, rate = 450, 0.002
+        start, steps, rate = refiner(data, "default", left_out).with_cues("sam"), 450, 0.002
         exercises = (sam_exercises(data, fold, FOR_REFINER) for fold in folds)
     else:
         start, steps, rate = untrained(Refiner, REFINER_CUES, (16, 16, 32, 32)), 2000, RATE

@@ -74,11 +74,6 @@ def _sam(detail: Detail, out: Floats) -> None:
     np.multiply(detail.picture.spread(blend), 1 / LOGIT_UNIT, out=out[0])
 
 
-def _sam_again(detail: Detail, out: Floats) -> None:
-    last = detail.whole.evidence.proposals.again[-1]
-    np.multiply(detail.picture.spread(last), 1 / LOGIT_UNIT, out=out[0])
-
-
 class Family(NamedTuple):
     n_planes: int
     fill: Callable[[Detail, Floats], None]
@@ -90,7 +85,6 @@ FAMILIES = {
     "colours": Family(5, _colours),
     "matte": Family(5, _matte),
     "sam": Family(1, _sam),
-    "sam_again": Family(1, _sam_again),
 }
 
 

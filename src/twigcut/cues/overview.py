@@ -155,11 +155,6 @@ def _sam(overview: Overview) -> list[Floats]:
     return [*planes, *overview.refitted(planes[0] / 4 + 0.5)]
 
 
-def _sam_again(overview: Overview) -> list[Floats]:
-    chances = overview.view.covering(expit(overview.evidence.proposals.again))
-    return [*(4 * chances - 2), *overview.refitted(chances[-1])]
-
-
 def _dino(overview: Overview) -> list[Floats]:
     return list(overview.view.covering(overview.evidence.proposals.dino))
 
@@ -191,7 +186,6 @@ FAMILIES = {
     "review": Family(review.N_PLANES, review.planes),
     "sam": Family(8, _sam),
     "dino": Family(5, _dino),
-    "sam_again": Family(4, _sam_again),
 }
 
 

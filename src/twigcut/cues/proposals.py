@@ -1,7 +1,5 @@
 """What SAM and DINOv2 make of the hints."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from scipy.special import expit
 
@@ -14,7 +12,6 @@ from . import foundation
 GRID = 256, 256  # of SAM's masks
 FEW_POINTS, MANY_POINTS = 4, 12
 MAX_CANDIDATES = 2000
-ROUNDS, MARGIN = 2, 0.05  # of asking again, and around the last mask, as a share of its size
 
 
 class Proposals:
@@ -30,29 +27,25 @@ class Proposals:
         self._embedding, self._marks, self._seeds, self._box = embedding, marks, seeds, box
 
     @remembered
-    def _points(self) -> list[Floats]:
-        """On both sides, as shares of the image's size."""
-        sides = self._marks[0], self._seeds[1]
-        if self._box is not None:
-            sides = self._seeds[0], self._seeds[1] & self._box
-        return [(_far_apart(side) + 0.5) / side.shape for side in sides]
-
-    def _ask(
-        self, sides: Sequence[Floats], box: Floats | None = None, last: Floats | None = None
-    ) -> tuple[Floats, Floats]:
-        signs = np.repeat([1, 0], list(map(len, sides)))
-        box = box if self._box is None else _corners(self._box)
-        return foundation.propose(self._embedding, np.vstack(sides), signs, box, last)
-
-    @remembered
     def _masks(self) -> tuple[Floats, Floats]:
         """Six masks as logits, and a score for each that counts the seeds it contradicts.
 
         SAM does best with a few points on the object alone, but then no stroke can correct it.
         So it is asked once that way, and once with points on both sides.
         """
-        here, there = self._points
-        answers = map(self._ask, ((here[:FEW_POINTS], there[:0]), (here, there)))
+        inside, outside, box = self._marks[0], self._seeds[1], None
+        shape = inside.shape
+        if self._box is not None:
+            rows, columns = bounds(self._box, 0)
+            box = np.divide([[rows.start, columns.start], [rows.stop, columns.stop]], shape)
+            inside, outside = self._seeds[0], outside & self._box
+        here, there = ((_far_apart(side) + 0.5) / shape for side in (inside, outside))
+        answers = [
+            foundation.propose(
+                self._embedding, np.vstack(sides), np.repeat([1, 0], list(map(len, sides))), box
+            )
+            for sides in ((here[:FEW_POINTS], there[:0]), (here, there))
+        ]
         logits, expected = map(np.concatenate, zip(*answers, strict=True))
         marks = [touched(side, GRID) for side in self._marks]
         wrong = (logits[:, marks[0]] < 0).mean(axis=1) + (logits[:, marks[1]] > 0).mean(axis=1)
@@ -87,26 +80,6 @@ class Proposals:
         planes = [4 * (here - there), 4 * here - 2, 4 * there - 2, *np.multiply(fits, 2)]
         # Rounding hides that BLAS sums in an order that depends on its threads.
         return np.round(planes, 3).astype(np.float32).reshape(-1, *grid)
-
-    @remembered
-    def again(self) -> Floats:
-        """The logits of each round in which SAM gets all points, the last mask and its bounds.
-
-        The first such mask is half DINOv2's, which finds the parts that SAM's blend lacks.
-        """
-        last, masks = self.blend / 2 + 2 * resized(self.dino[-2:].sum(axis=0), GRID), []
-        for _ in range(ROUNDS):
-            box = _corners((last > 0) | touched(self._marks[0], GRID), MARGIN)
-            (last,), _ = self._ask(self._points, box, last)
-            masks.append(last)
-        return np.clip(masks, -8, 8)
-
-
-def _corners(mask: Mask, margin: float = 0) -> Floats:
-    """Of its bounds, as shares of the image's size."""
-    rows, columns = bounds(mask, 0)
-    corners = np.divide([[rows.start, columns.start], [rows.stop, columns.stop]], mask.shape)
-    return np.clip(corners + [[-margin], [margin]] * np.ptp(corners, axis=0), 0, 1)
 
 
 def _ridge(patches: Floats, inside: Mask, outside: Mask) -> Floats:
