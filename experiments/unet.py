@@ -1,4 +1,4 @@
-"""A small U-Net on thin structures: Dice alone, with MONAI's soft clDice, and with our loss."""
+"""A small U-Net on thin structures: Dice alone, with MONAI's soft clDice, and with our losses."""
 
 import functools
 import itertools
@@ -24,7 +24,7 @@ MEASURES = ("iou", "cldice")
 WIDTHS = (8, 16, 32, 32)
 SEEDS = (0, 1, 2)
 #: The weights beside Dice that are tried. Ours is a smaller number, so it needs larger ones.
-WEIGHTS = {"Dice": (0,), "clDice": (0.25, 0.5, 1), "skeleton": (1, 2, 4)}
+WEIGHTS = {"Dice": (0,), "clDice": (0.25, 0.5, 1), "skeleton": (1, 2, 4), "published": (0.5, 1, 2)}
 STEPS, BATCH, SIDE, RATE = 500, 8, 64, 1e-2
 
 
@@ -129,9 +129,8 @@ def scores(net, pairs):
 def unet(data, name, arm, weight, seed):
     """The weights of a trained network."""
     pairs = load(data, name, "training")
-    extra = (
-        cldice_of_batch(thickest_radius(pairs)) if arm == "clDice" else SkeletonLoss(sigmoid=True)
-    )
+    ours = SkeletonLoss(sigmoid=True, published=arm == "published")
+    extra = cldice_of_batch(thickest_radius(pairs)) if arm == "clDice" else ours
     return train(pairs, extra, weight, seed).state_dict()
 
 
