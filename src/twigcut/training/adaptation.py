@@ -70,7 +70,7 @@ def _parts_to_hold_out(losses: Floats) -> Iterator[Ints]:
     usual = np.arange(0, len(losses), 3)
     yield usual
     hardest = np.argsort(-losses, kind="stable")[: len(usual)]
-    if losses[hardest].mean() > 2 * losses[usual].mean():
+    if losses[usual].mean() <= max(losses[hardest].mean() / 2, GOOD_ENOUGH):
         yield hardest
 
 

@@ -32,7 +32,7 @@ def _without_size(file: IO[bytes]) -> tuple[bytes, tuple[int, int]]:
         if marker in MARKER and (handler := MARKER[marker][2]):  # else no segment follows
             length = file.read(2)
             segment = bytearray(file.read(max(int.from_bytes(length) - 2, 0)))
-            if handler is SOF:
+            if handler is SOF and len(segment) >= 5:  # Pillow reports a shorter one
                 height, width = struct.unpack_from(">HH", segment, 1)
                 struct.pack_into(">HH", segment, 1, 1, 1)
             header += length + segment
