@@ -174,9 +174,10 @@ def head_examples(data, name, left_out):
 
     Each comes with networks that never saw it, since they are too sure on their own photos.
     """
+    models = {fold: untuned(data, name, fold) for fold in others(left_out)}
     return [
-        (example, untuned(data, name, fold))
-        for fold in others(left_out)
+        (example, model)
+        for fold, model in models.items()
         for example in (*photos(data, "twigs", 2 * [fold]), *photos(data, "iseg", [fold])[::4])
     ]
 

@@ -147,7 +147,7 @@ def plotted(rng: np.random.Generator) -> Scene:
 
 
 def drawn(rng: np.random.Generator) -> Scene:
-    """Discs and boxes of one even colour. Whether those beside the first count is unknown."""
+    """Discs and boxes of one even colour. The topmost is the object, and the rest are unknown."""
     shape = fitted(np.exp(rng.normal(0, 0.25, 2)), np.exp(rng.uniform(8.5, 11.5)))
     truth = np.zeros(shape, np.int8)
     for label in (*[UNKNOWN] * rng.choice([0, 0, 1, 2, 4]), 1):
