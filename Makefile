@@ -30,7 +30,7 @@ experiments: $(VENV)/.bench
 	$(BIN)/python -m experiments $(DATA) $(ONLY)
 
 models: $(VENV)/.bench
-	$(BIN)/python -m experiments.bundle $(DATA) $(ONLY)
+	$(BIN)/python -m recipes.cascades $(DATA) $(ONLY)
 
 $(VENV)/.core: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

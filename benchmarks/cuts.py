@@ -7,7 +7,7 @@ import numpy as np
 
 import twigcut
 from experiments.tables import table
-from twigcut.flow import network
+from twigcut.graphcut.maxflow import network
 
 from . import peers, problems
 from .timing import extra_memory, in_new_process, timed

@@ -10,7 +10,7 @@ from PIL import Image
 
 import twigcut
 from experiments.tables import table
-from tests import browser
+from tests.helpers import browser
 
 from .timing import fastest, memory, timed
 

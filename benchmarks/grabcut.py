@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 
 import twigcut
-from experiments import bundle
-from experiments.folds import DESIGN_FOLD, FOLDS, photos
-from experiments.stages import kept
 from experiments.tables import table
-from twigcut.outline import bounds
-from twigcut.simulate.strokes import corrected
+from recipes import cascades
+from recipes.folds import DESIGN_FOLD, FOLDS, photos
+from recipes.stages import kept
+from twigcut._utils.outline import bounds
+from twigcut.interaction.strokes import corrected
 
 MARGIN = 0.1  # of the truth's width and height, on each side
 ROUNDS = 5  # as in OpenCV's tutorial
@@ -129,7 +129,7 @@ def speed_rows(examples):
 def run(data):
     truths, theirs, ours, folds = [], [], [], []
     for fold in FOLDS:
-        examples, model = photos(data, "iseg", [fold]), bundle.finished(data, "default", fold)
+        examples, model = photos(data, "iseg", [fold]), cascades.finished(data, "default", fold)
         truths += [each.truth for each in examples]
         theirs += opencv_sessions(data, fold)
         ours += sessions(partial(twigcut.grabCut, model=model), examples)

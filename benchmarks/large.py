@@ -10,10 +10,10 @@ from PIL import Image
 
 import twigcut
 from experiments import peers
-from experiments.stages import kept
 from experiments.tables import table
-from tests import browser
-from twigcut.resample import picked
+from recipes.stages import kept
+from tests.helpers import browser
+from twigcut._utils.resample import resize_nearest
 
 from .timing import command_cost, in_new_process, memory, timed, warm_cost
 
@@ -26,7 +26,7 @@ def enlarged(example, shape):
     image = np.array(Image.fromarray(example.image).resize(shape[::-1], Image.Resampling.BICUBIC))
     noise = np.random.default_rng(0).integers(0, 9, 999_983, np.uint8)
     image = np.minimum(image, 247) + np.resize(noise, image.shape)
-    return image, picked(example.seeds, shape)
+    return image, resize_nearest(example.seeds, shape)
 
 
 def cells(seconds, peak):

@@ -9,8 +9,8 @@ import twigcut
 from experiments.protocol import Bench, hard60, splits
 from experiments.tables import table
 from twigcut import losses
-from twigcut.parallel import executor
-from twigcut.training.case import Case
+from twigcut._utils.parallel import executor
+from twigcut.training.ssvm.oracle import ExampleOracle
 
 from .baseline import PlainOracle, algorithm_1
 from .peers import cldice
@@ -52,7 +52,7 @@ def against_the_paper(examples):
         ]
 
         def objective(weights):
-            found = trainer.ask(Case.most_violated, weights, everyone)
+            found = trainer.ask(ExampleOracle.most_violated, weights, everyone)
             return REGULARIZER / 2 * weights @ weights + np.mean(
                 [c - weights @ d for d, c in found]
             )

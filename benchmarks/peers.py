@@ -5,7 +5,7 @@ import numpy as np
 import thinmaxflow
 from skimage.morphology import skeletonize
 
-from twigcut.grid import edge_ends
+from twigcut._utils.grid import edge_ends
 
 HARD = 1e9
 

@@ -8,9 +8,9 @@ from scipy import ndimage
 
 import twigcut
 from experiments.protocol import contrast_weights
-from twigcut.cues import Picture
-from twigcut.cues.evidence import colour_odds
-from twigcut.grid import all_neighbours
+from twigcut._utils.grid import all_neighbours
+from twigcut.features import PreparedImage
+from twigcut.features.label_hints import colour_odds
 
 SMOOTHING = {"weak": 0.2, "usual": 1, "strong": 5}
 AXES = ((0, 0, 1), (0, 1, 0), (1, 0, 0))
@@ -33,7 +33,7 @@ def from_colours(colours, seeds, offsets, weight=50):
 
 
 def photos(examples):
-    return [from_colours(Picture(e.image).rgb, e.seeds, all_neighbours(2)) for e in examples]
+    return [from_colours(PreparedImage(e.image).rgb, e.seeds, all_neighbours(2)) for e in examples]
 
 
 def cooperative(data):

@@ -4,15 +4,16 @@ from unittest import mock
 
 import numpy as np
 
+from recipes import cascades
+from recipes.folds import FOLDS, photos
+from recipes.stages import kept, side_by_side
 from twigcut import losses
-from twigcut.cues.readings import Reading
-from twigcut.model import cascade
-from twigcut.model.locator import Locator
+from twigcut.features.readings import Reading
+from twigcut.models import cascade
+from twigcut.models.locator import Locator
 
-from . import bundle, peers
+from . import peers
 from .accuracy import COLUMNS, mean, scored
-from .folds import FOLDS, photos
-from .stages import kept, side_by_side
 from .tables import table
 
 STEPS = {"iseg": 3, "twigs": 1, "graz": 3}  # every so many photos
@@ -30,11 +31,16 @@ def without_family(model, stage, family):
 
 def variants(data, fold):
     """Each holds while it is yielded."""
-    model, untuned = bundle.finished(data, "default", fold), bundle.untuned(data, "default", fold)
+    model, untuned = (
+        cascades.finished(data, "default", fold),
+        cascades.untuned(data, "default", fold),
+    )
     yield "`default`", model
     yield (
         "head trained with Hamming",
-        bundle.with_head(untuned, bundle.head_examples(data, "default", fold), losses.Hamming()),
+        cascades.with_head(
+            untuned, cascades.head_examples(data, "default", fold), losses.Hamming()
+        ),
     )
     yield "head not trained", untuned
     yield "no pairwise term", model.model_copy(update={"pairwise": {"contrast": (0,) * 12}})

@@ -3,13 +3,14 @@
 import numpy as np
 
 import twigcut
+from recipes import cascades
+from recipes.folds import DESIGN_FOLD, FOLDS, SETS, photos
+from recipes.stages import kept, side_by_side
+from twigcut.data.examples import checked
 from twigcut.evaluation.measures import shape_scores
-from twigcut.examples import checked
 
-from . import bundle, peers
-from .folds import DESIGN_FOLD, FOLDS, SETS, photos
+from . import peers
 from .protocol import hard60
-from .stages import kept, side_by_side
 from .tables import table
 
 PEERS = {
@@ -30,7 +31,7 @@ COLUMNS = [
 
 def method(data, name, fold):
     if name in OURS:
-        return peers.ours(bundle.finished(data, name, fold))
+        return peers.ours(cascades.finished(data, name, fold))
     return getattr(peers, name.removesuffix("_alone"))
 
 

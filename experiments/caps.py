@@ -3,7 +3,7 @@
 import numpy as np
 
 import twigcut
-from twigcut.model import PAPER_CUES, Model
+from twigcut.models import PAPER_CUES, Model
 
 from .tables import table
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 import twigcut
-from twigcut.simulate.hands import strokes_for
+from recipes import cascades
+from recipes.folds import photos
+from recipes.stages import kept, side_by_side
+from twigcut.interaction.simulated_user import strokes_for
 
-from . import bundle
-from .folds import photos
-from .stages import kept, side_by_side
 from .tables import table
 
 FOLD, N_TRAINING, N_TEST = 1, 5, 10
@@ -27,7 +27,7 @@ def examples_of(data, kind):
 
 @kept
 def adapted(data, kind):
-    examples, before = examples_of(data, kind), bundle.finished(data, "default", FOLD)
+    examples, before = examples_of(data, kind), cascades.finished(data, "default", FOLD)
     after = twigcut.train(examples[:N_TRAINING], model=before, workers=1)
     scores = [twigcut.evaluate(examples[N_TRAINING:], m, workers=1).mean for m in (before, after)]
     changes = [f"{scores[0][name]:.3f} → {scores[1][name]:.3f}" for name in ("iou", "cldice")]

@@ -4,7 +4,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 import twigcut
-from twigcut import drawing, sample
+from twigcut.data import sample_photo
+from twigcut.io import drawing
 
 from .peers import grabcut
 from .tables import DOCS
@@ -13,7 +14,7 @@ GAP, TITLE = 8, 40
 
 
 def run(_):
-    image, seeds = sample.image(), sample.seeds()
+    image, seeds = sample_photo.image(), sample_photo.seeds()
     colour = np.dstack([image] * 3) if image.ndim == 2 else image
     strokes = np.array(drawing.overlay(image, 0 * seeds, seeds))
     panels = {

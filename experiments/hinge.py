@@ -3,8 +3,8 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from twigcut.parallel import executor
-from twigcut.training.trainer import Trainer
+from twigcut._utils.parallel import executor
+from twigcut.training.ssvm.trainer import Trainer
 
 from .protocol import Bench, hard60, splits
 from .tables import DOCS, table

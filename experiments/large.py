@@ -4,11 +4,11 @@ import numpy as np
 from PIL import Image
 
 import twigcut
+from recipes import cascades
+from recipes.folds import FOLDS, photos
+from twigcut._utils.resample import resize_nearest, resized
 from twigcut.evaluation.measures import shape_scores
-from twigcut.resample import picked, resized
 
-from . import bundle
-from .folds import FOLDS, photos
 from .tables import table
 
 CANVAS = 4000, 6000
@@ -21,7 +21,7 @@ def as_it_is(example, model):
 def enlarged(example, model):
     shape = tuple(4 * n for n in example.truth.shape)
     image = np.array(Image.fromarray(example.image).resize(shape[::-1], Image.Resampling.BICUBIC))
-    mask = twigcut.segment(image, picked(example.seeds, shape), model=model).mask
+    mask = twigcut.segment(image, resize_nearest(example.seeds, shape), model=model).mask
     return resized(mask, example.truth.shape) >= 0.5
 
 
@@ -50,7 +50,7 @@ FORMS = {
 
 def run(data):
     cases = [
-        (each, bundle.finished(data, "default", k))
+        (each, cascades.finished(data, "default", k))
         for k in FOLDS
         for each in photos(data, "twigs", [k])
     ]

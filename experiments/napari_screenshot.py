@@ -2,7 +2,7 @@
 
 from PIL import Image
 
-from tests import viewer
+from tests.helpers import viewer
 
 from .tables import DOCS
 

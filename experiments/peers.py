@@ -9,10 +9,10 @@ from skimage import feature, segmentation
 from sklearn.cluster import KMeans
 from sklearn.ensemble import RandomForestClassifier
 
-from twigcut.cues import Picture, foundation
-from twigcut.hints import Hints
-from twigcut.pipeline import label
-from twigcut.resample import resized
+from twigcut._utils.resample import resized
+from twigcut.data.hints import Hints
+from twigcut.features import PreparedImage, foundation
+from twigcut.segmentation import label
 
 SAM_POINTS = 3
 FOREST_SAMPLES = 4000
@@ -67,7 +67,7 @@ def sam(image):
 
     Each later stroke adds one point, and SAM is given its last mask, as in its own demo.
     """
-    embedding, shape = Picture(image).embedding, image.shape[:2]
+    embedding, shape = PreparedImage(image).embedding, image.shape[:2]
     points, signs, known, last = [], [], None, None
 
     def first(mask):
@@ -101,7 +101,7 @@ def sam(image):
 
 def ours(model):
     def opened(image):
-        picture = Picture(image)
+        picture = PreparedImage(image)
         return lambda seeds: label(picture, Hints.of(picture.shape, seeds), model).labels
 
     return opened

@@ -4,13 +4,14 @@ import numpy as np
 from PIL import Image
 
 import twigcut
+from recipes import cascades
+from recipes.folds import FOLDS, photos
+from recipes.stages import kept, side_by_side
+from twigcut._utils.resample import Window, resize_any
 from twigcut.evaluation.measures import shape_scores
-from twigcut.resample import Window, touched
-from twigcut.simulate.strokes import depth_of
+from twigcut.interaction.strokes import depth_of
 
-from . import bundle, peers
-from .folds import FOLDS, photos
-from .stages import kept, side_by_side
+from . import peers
 from .tables import table
 
 STEPS = {"iseg": 3, "twigs": 1}  # every so many photos
@@ -20,7 +21,9 @@ def rescaled(example, model, factor):
     """The mask from a resized photo and strokes, brought back to the photo's size."""
     photo = Image.fromarray(example.image)
     size = round(photo.width * factor), round(photo.height * factor)
-    seeds = np.max([mark * touched(example.seeds == mark, size[::-1]) for mark in (1, 2)], axis=0)
+    seeds = np.max(
+        [mark * resize_any(example.seeds == mark, size[::-1]) for mark in (1, 2)], axis=0
+    )
     mask = twigcut.segment(photo.resize(size, Image.Resampling.BICUBIC), seeds, model=model).mask
     shares = Image.fromarray(mask.astype(np.float32)).resize(photo.size, Image.Resampling.BILINEAR)
     return np.asarray(shares) > 0.5
@@ -49,7 +52,7 @@ def masks(example, model):
 
 @kept
 def pointed(data, part, fold):
-    model = bundle.finished(data, "default", fold)
+    model = cascades.finished(data, "default", fold)
     return [
         {
             way: shape_scores(each.truth, found, ("iou", "cldice"))

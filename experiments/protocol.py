@@ -6,16 +6,17 @@ import numpy as np
 
 import twigcut
 from twigcut import losses
-from twigcut.cues import Picture, mixture
-from twigcut.examples import with_seeds_obeyed
-from twigcut.grid import edge_ends
-from twigcut.hints import Hints
-from twigcut.inference import minimize
+from twigcut._utils.grid import edge_ends
+from twigcut.data.examples import with_seeds_obeyed
+from twigcut.data.hints import Hints
+from twigcut.features import PreparedImage, mixture
+from twigcut.graphcut.minimize import minimize
 from twigcut.losses.truth import Truth
-from twigcut.model import PAPER_CUES, Model
-from twigcut.simulate import enlarged_seeds
-from twigcut.training.case import Case
-from twigcut.training.trainer import Trainer
+from twigcut.models import PAPER_CUES, Model
+from twigcut.training.ssvm.oracle import ExampleOracle
+from twigcut.training.ssvm.trainer import Trainer
+
+from .trimaps import enlarged_seeds
 
 PAPER_LOSSES = ["hamming", "weighted_hamming", "area", "row_column", "skeleton_published"]
 
@@ -45,7 +46,7 @@ def contrast_weights(colours, offsets, weight=50):
 
 def potts_problem(example):
     """Their unary for each label, and their weights."""
-    picture, marks = Picture(example.image), range(1, example.seeds.max() + 1)
+    picture, marks = PreparedImage(example.image), range(1, example.seeds.max() + 1)
     mixtures = [mixture.fit(picture.rgb[:, example.seeds == mark]) for mark in marks]
     unary = -np.log([mixture.likelihood(each, picture.rgb) for each in mixtures]) / 1.5
     return unary - unary.min(axis=0), contrast_weights(picture.rgb, picture.offsets)
@@ -61,12 +62,12 @@ class Bench:
     def _prepare(self, example):
         hints = Hints.of(example.truth.shape, example.seeds)
         truth = Truth.of(with_seeds_obeyed(example.truth, hints.seeds), ignore=hints.seeds > 0)
-        features = Model.blank(PAPER_CUES).features(Picture(example.image), hints)
+        features = Model.blank(PAPER_CUES).features(PreparedImage(example.image), hints)
         return features, [losses.NAMED[name].bind(truth) for name in self.scored]
 
     def trainer(self, loss, kind=Trainer):
         def case(i):
-            return Case(self.features[i], self.examples[i].truth, losses.NAMED[loss])
+            return ExampleOracle(self.features[i], self.examples[i].truth, losses.NAMED[loss])
 
         return kind(self.pool, list(self.pool.map(case, range(len(self.examples)))))
 

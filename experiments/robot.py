@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from recipes.folds import FOLDS, photos
+from recipes.stages import kept, side_by_side
+from twigcut.data.examples import checked
 from twigcut.evaluation import plot, robot
-from twigcut.examples import checked
 
 from .accuracy import method
-from .folds import FOLDS, photos
-from .stages import kept, side_by_side
 from .tables import DOCS, table
 
 METHODS = {"grabcut": "grabCut", "default": "default", "sam_alone": "SAM 2.1", "sam": "sam"}

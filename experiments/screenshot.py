@@ -6,7 +6,7 @@ from pathlib import Path
 from PIL import Image
 from skimage import data
 
-from tests import browser
+from tests.helpers import browser
 
 from .tables import DOCS
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 import twigcut
-from twigcut.parallel import executor
+from twigcut._utils.parallel import executor
 
 from .protocol import Bench, hard60, splits
 from .tables import table

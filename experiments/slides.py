@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.mixture import GaussianMixture
 
 import twigcut
-from twigcut.cues import Picture
-from twigcut.drawing import overlay
+from twigcut.features import PreparedImage
+from twigcut.io.drawing import overlay
 
 from .pictures import save_sheet
 from .protocol import contrast_weights
@@ -26,7 +26,7 @@ PUBLISHED = {
 
 def authors_problem(example):
     """The unary for each label, the weights, the groups and the caps, with their fixed settings."""
-    picture = Picture(example.image)
+    picture = PreparedImage(example.image)
     colours, seeds = picture.rgb.reshape(3, -1).T.astype(float), example.seeds.ravel()
     mixtures = (
         GaussianMixture(5, reg_covar=1e-4, random_state=0).fit(colours[seeds == mark])

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
+from recipes import BUILD
 from twigcut import losses
 from twigcut.study import tables
 from twigcut.study.folder import Study
 from twigcut.study.making import make_study
 from twigcut.study.report import Report
 
-from .tables import BUILD, table
+from .tables import table
 
 METHODS = ("hamming", "area", "row-column", "skeleton")
 N_PICKED, N_RATERS, NOISE = 10, 3, 0.1
@@ -39,7 +40,7 @@ def with_discs_alone(agreement, root, rows):
 
 def scripted_reports(data, root):
     """In Chromium: from raters who follow the area loss with noise, and from random ones."""
-    from tests import browser, scripted
+    from tests.helpers import browser, scripted
 
     study, rng = new_study(data, root), np.random.default_rng(0)
     # The order of images and results must repeat too.

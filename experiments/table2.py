@@ -5,8 +5,8 @@ import time
 import numpy as np
 
 from twigcut import losses
-from twigcut.parallel import executor
-from twigcut.training.trainer import TOLERANCE
+from twigcut._utils.parallel import executor
+from twigcut.training.ssvm.trainer import TOLERANCE
 
 from .peers import grabcut
 from .pictures import save_sheet

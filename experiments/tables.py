@@ -6,7 +6,6 @@ import re
 from pathlib import Path
 
 DOCS = Path(__file__).parents[1] / "docs"
-BUILD = DOCS.parent / "build"
 
 
 def table(header, rows):

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 import twigcut
+from recipes.stages import kept, side_by_side
 from twigcut.evaluation.measures import shape_scores
-from twigcut.simulate.strokes import along_the_middle, depth_of
+from twigcut.interaction.strokes import along_the_middle, depth_of
 
 from . import peers
-from .stages import kept, side_by_side
 from .tables import table
 
 SETS = ("vessels", "cracks")

@@ -12,10 +12,10 @@ from skimage.transform import downscale_local_mean
 from torch import nn
 
 import twigcut
+from recipes.stages import kept
 from twigcut.evaluation.measures import shape_scores
 from twigcut.torch import SkeletonLoss
 
-from .stages import kept
 from .tables import table
 
 SHRINK = {"vessels": 2, "cracks": 1}

@@ -7,11 +7,11 @@ from scipy import ndimage
 from skimage import morphology, segmentation
 
 import twigcut
+from recipes.stages import kept
+from recipes.volume import HELD_OUT, scans
 from twigcut.evaluation.measures import shape_scores
 
-from .stages import kept
 from .tables import table
-from .volume_model import HELD_OUT, scans
 
 BETAS = 130, 500, 2000, 5000  # the random walker gets the best for each row
 GAP = 5  # voxels between the object and the loop around it

@@ -10,16 +10,16 @@ from hypothesis import settings
 from PIL import Image, ImageDraw
 
 import twigcut
-from tests import browser
+from tests.helpers import browser
 from twigcut import cli
-from twigcut.training import recognition
+from twigcut.training.networks import recognition
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
 DATA = Path(os.environ.get("TWIGCUT_DATA", Path(__file__).parents[2] / "shared" / "data"))
 # Tests on research data that we may not distribute run wherever that data is.
-collect_ignore = [] if DATA.is_dir() else ["test_real_data.py"]
+collect_ignore = [] if DATA.is_dir() else ["segmentation/test_real_data.py"]
 
 
 def pytest_addoption(parser):

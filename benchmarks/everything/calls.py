@@ -12,7 +12,7 @@ from skimage import morphology, segmentation
 import twigcut
 from experiments import peers
 from twigcut import losses
-from twigcut.cues import Picture
+from twigcut.features import PreparedImage
 
 from .. import problems
 from ..peers import cldice, pymaxflow_mask
@@ -96,7 +96,9 @@ def segmenting():
 def solving():
     for shape in (TINY, MEDIUM):
         image, seeds = cup(shape)
-        problem = problems.from_colours(Picture(image).rgb, seeds, Picture(image).offsets)
+        problem = problems.from_colours(
+            PreparedImage(image).rgb, seeds, PreparedImage(image).offsets
+        )
         ours = partial(twigcut.min_cut, *problem[:3])
         yield raced("min_cut", name_of(shape), ours, "PyMaxflow", partial(pymaxflow_mask, problem))
     grey = cup(SMALL)[0].mean(axis=2)

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 from skimage import data
 
-from twigcut.resample import picked
+from twigcut._utils.resample import resize_nearest
 
 TINY, SMALL, MEDIUM, LARGE = (48, 72), (400, 600), (1200, 1800), (2800, 4200)
 
@@ -37,7 +37,7 @@ def cup(shape):
     seeds[130:142, 240:350] = seeds[296:308, 170:330] = 2
     seeds[20:380, 18:30] = seeds[20:380, 565:577] = 1
     image = Image.fromarray(data.coffee()).resize(shape[::-1], Image.Resampling.BICUBIC)
-    return np.array(image), picked(seeds, shape)
+    return np.array(image), resize_nearest(seeds, shape)
 
 
 def dabs(shape, n_labels):

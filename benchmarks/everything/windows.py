@@ -7,7 +7,7 @@ from statistics import median
 from PIL import Image
 
 import twigcut
-from tests import browser, viewer
+from tests.helpers import browser, viewer
 
 from ..editor import delays
 from ..timing import fastest, in_new_process, timed

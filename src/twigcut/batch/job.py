@@ -7,19 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import drawing
-from ..arrays import Ints
+from .._utils.arrays import Ints
+from ..data.hints import BACKGROUND, OBJECT
 from ..errors import InputError, naming
-from ..hints import BACKGROUND, OBJECT
-from ..io import output
+from ..io import drawing, output
 from ..io.dataset import Entry, fitted_painting
 from ..io.images import ImageFile, size_of
 from ..io.marks import Mark
 from ..io.masks import as_labels, label_table
 from ..io.scale import Scale
-from ..model import Model
-from ..model.recogniser import Recogniser
-from ..pipeline import segment
+from ..models import Model
+from ..models.automatic import AutomaticPredictor
+from ..segmentation import segment
 from . import stamps
 
 
@@ -90,7 +89,7 @@ class Job:
                 spacing=spacing,
             ).labels
         n_labels = max(n_labels, shared.n_labels, 0 if prior is None else int(prior.max()) + 1)
-        if isinstance(model.network, Recogniser):
+        if isinstance(model.network, AutomaticPredictor):
             n_labels = model.network.n_labels
         like = image.header.at_scale(pointing.scale) if pointing.scale else image.header
         values, palette = output.mask_values(

@@ -13,8 +13,8 @@ from ..io.formats import NIFTI, TIFF, read_header
 from ..io.marks import read_strokes
 from ..io.masks import require_dark_background
 from ..io.seeds import Strokes
-from ..model import Model
-from ..model.recogniser import Recogniser
+from ..models import Model
+from ..models.automatic import AutomaticPredictor
 from . import stamps
 from .job import Job, Pointing
 
@@ -28,7 +28,10 @@ def plan(
     make = _jobs_of_folder if source.is_dir() else _job_of_image
     jobs = make(source, pointing, masks, overlays)
     if not (
-        isinstance(model.network, Recogniser) or pointing.prior or pointing.box or pointing.clicks
+        isinstance(model.network, AutomaticPredictor)
+        or pointing.prior
+        or pointing.box
+        or pointing.clicks
     ):
         jobs = _needing_seeds(jobs, source)
     priors = [job.prior for job in jobs if job.prior]

@@ -9,13 +9,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..cluster import WorkerLostError
+from .._utils.cluster import WorkerLostError
+from .._utils.parallel import Executor, affordable_workers, executor
 from ..errors import FileError, TwigcutError
 from ..io.formats import read_header
 from ..io.images import ImageFile
 from ..io.seeds import Strokes, objects_of_job
-from ..model import Model
-from ..parallel import Executor, affordable_workers, executor
+from ..models import Model
 from . import stamps
 from .job import Job, Labels
 

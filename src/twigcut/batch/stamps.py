@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import Ints
+from .._utils.arrays import Ints
 from ..errors import FileError
 from ..io.folders import files_in
 from ..io.formats import read_header, read_raster

@@ -31,16 +31,17 @@ def demo(
     """Segment a sample photo, and say what to try next."""
     from PIL import Image
 
-    from .. import batch, sample
+    from .. import batch
+    from ..data import sample_photo
     from ..io.output import write_picture
     from ..io.seeds import write_seeds
-    from ..model import load_model
+    from ..models import load_model
 
     photo, seeds, mask, overlay = (
         output / f"camera{part}.png" for part in ("", "-seeds", "-mask", "-overlay")
     )
-    write_picture(photo, Image.fromarray(sample.image()))
-    write_seeds(seeds, sample.seeds())
+    write_picture(photo, Image.fromarray(sample_photo.image()))
+    write_seeds(seeds, sample_photo.seeds())
     model = load_model()
     batch.plan(photo, batch.Pointing(seeds), model, mask, overlay)[0].run(model)
     print(NEXT_STEPS.format(overlay=printable(overlay)))

@@ -38,15 +38,16 @@ def edit(
 
     from PIL import Image
 
-    from .. import sample
-    from ..editing.project import Project
+    from .._web import server
+    from ..data import sample_photo
+    from ..editor import routes
+    from ..editor.project import Project
     from ..io.folders import listing
     from ..io.images import is_volume, require_flat
     from ..io.output import write_picture
-    from ..web import editor, server
 
     if source is None and not SAMPLE.exists():
-        write_picture(SAMPLE, Image.fromarray(sample.image()))
+        write_picture(SAMPLE, Image.fromarray(sample_photo.image()))
     project = Project(source or SAMPLE.parent, background)
     flat = {name: each for name, each in project.entries.items() if not is_volume(each.image)}
     if not flat:
@@ -59,7 +60,7 @@ def edit(
         listener,
         place,
     ):
-        guard = editor.guarded(project, model, place, token)
+        guard = routes.guarded(project, model, place, token)
         say(f"The work is saved in {project.folder}. Press Ctrl-C to stop.")
         print(place.link(token), flush=True)
         if browser:

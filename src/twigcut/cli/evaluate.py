@@ -37,7 +37,7 @@ def evaluate(
     from ..io import output
     from ..io.dataset import read_dataset
     from ..io.figures import new_figure
-    from ..model import load_model
+    from ..models import load_model
 
     examples = read_dataset(dataset, background)
     if plot:  # fail now, and not after the work

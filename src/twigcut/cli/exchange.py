@@ -25,7 +25,7 @@ def export(
     background: options.Background = None,
 ) -> None:
     """Write masks as COCO, YOLO, GeoJSON for QuPath, masks for RhizoVision, or cut-outs."""
-    from ..exchange import exporting
+    from ..io.annotations import exporting
     from ..io.objects import find_labelled
 
     sources = find_labelled(source, background, classes)
@@ -48,8 +48,8 @@ def import_(
     ] = None,
 ) -> None:
     """Turn other tools' annotations into a data set, to train on, to repair or to edit."""
-    from ..exchange import importing
-    from ..io.output import new_folder
+    from .._utils.files import new_folder
+    from ..io.annotations import importing
 
     with new_folder(output) as draft:
         tasks = importing.plan(source, images, draft)

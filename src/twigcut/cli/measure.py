@@ -33,12 +33,13 @@ def measure(
     workers: options.Workers = None,
 ) -> None:
     """Measure area, length, widths, tips and branch points, in 2-D or 3-D masks from any tool."""
+    from .._utils.files import write_atomically
+    from .._utils.parallel import attempted, executor
+    from ..batch.measuring import Table
     from ..io.objects import find_labelled
-    from ..io.output import require_distinct, require_writable, write_atomically
+    from ..io.output import require_distinct, require_writable
     from ..io.scale import Scale
     from ..io.sheets import as_csv
-    from ..measuring.table import Table
-    from ..parallel import attempted, executor
 
     if dpi is not None and (pixel_size or not 0 < dpi < 1e9):
         raise InputError("give --dpi as a number above 0, and without --pixel-size")

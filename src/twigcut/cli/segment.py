@@ -61,7 +61,7 @@ def segment(
     from .. import batch
     from ..io.folders import listing
     from ..io.scale import Scale
-    from ..model import load_model
+    from ..models import load_model
 
     pointing = batch.Pointing(
         seeds,

@@ -56,9 +56,9 @@ def serve(
     port: Annotated[int, Option(min=0, max=65535, metavar="N")] = 8735,
 ) -> None:
     """Print each person's link, and serve the study. The links stay the same from run to run."""
+    from .._web import server
     from ..study.folder import PICKER, Study
-    from ..web import server
-    from ..web.study import guarded
+    from ..study.routes import guarded
 
     study = Study(folder)
     with server.listening(host, port) as (listener, place):
@@ -82,7 +82,8 @@ def report(
     ] = None,
 ) -> None:
     """Write report.html, report.csv and answers.csv, and print the loss that agrees best."""
-    from ..io.output import require_distinct, write_atomically
+    from .._utils.files import write_atomically
+    from ..io.output import require_distinct
     from ..study import tables
     from ..study.folder import Study
     from ..study.report import Report

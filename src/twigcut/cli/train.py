@@ -52,7 +52,7 @@ def train(
     from .. import training
     from ..io.dataset import read_dataset
     from ..io.output import require_distinct, require_writable
-    from ..model.recogniser import Recogniser
+    from ..models.automatic import AutomaticPredictor
 
     examples = read_dataset(dataset, background)
     inputs = [path for entry in examples.entries for path in entry.files]
@@ -86,5 +86,5 @@ def train(
         say(f"Interrupted: {output} holds the best model so far. Run this again to go on.")
         raise Exit(INTERRUPTED)
     checkpoint.unlink(missing_ok=True)
-    needs = "no hints" if isinstance(trained.network, Recogniser) else "strokes"
+    needs = "no hints" if isinstance(trained.network, AutomaticPredictor) else "strokes"
     say(f"Wrote {output}, a model that needs {needs}.")

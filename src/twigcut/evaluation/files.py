@@ -4,14 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import drawing
+from .._utils.parallel import attempted, executor
 from ..errors import FileError, TwigcutError, naming
-from ..io import folders, output
+from ..io import drawing, folders, output
 from ..io.images import ImageFile
 from ..io.masks import read_mask_pair, require_dark_background
 from ..losses import Loss
 from ..losses.truth import Truth
-from ..parallel import attempted, executor
 from .measures import score
 from .report import Report
 

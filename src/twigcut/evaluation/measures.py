@@ -7,11 +7,11 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from .. import losses
-from ..arrays import Mask
-from ..hints import Hints
+from .._utils.arrays import Mask
+from .._utils.components import pieces_of
+from ..data.hints import Hints
 from ..losses.truth import Truth
-from ..pieces import pieces_of
-from ..thinning import skeleton_of
+from ..skeleton.thinning import skeleton_of
 
 BOUNDARY_WIDTH = 0.02  # of the image's diagonal, as in Cheng et al. (2021)
 

@@ -9,18 +9,18 @@ from statistics import fmean
 
 import numpy as np
 
-from ..arrays import Ints
-from ..cues import Picture
+from .._utils.arrays import Ints
+from .._utils.parallel import attempted, executor
+from ..data.examples import Example, checked, require_example
+from ..data.hints import Hints
 from ..errors import InputError, TwigcutError, naming
-from ..examples import Example, checked, require_example
-from ..hints import Hints
+from ..features import PreparedImage
 from ..io.dataset import Dataset, Entry
 from ..io.folders import listing
 from ..io.sheets import as_csv
-from ..model import Model, load_model
-from ..model.recogniser import Recogniser
-from ..parallel import attempted, executor
-from ..pipeline import label
+from ..models import Model, load_model
+from ..models.automatic import AutomaticPredictor
+from ..segmentation import label
 from .measures import score
 from .robot import Curves, drive, effort
 
@@ -90,7 +90,7 @@ def evaluate(
                 fail(example)
                 continue
             require_example(example)
-            if example.seeds is None and not isinstance(loaded.network, Recogniser):
+            if example.seeds is None and not isinstance(loaded.network, AutomaticPredictor):
                 unmarked.append(example.name)
             else:
                 yield example
@@ -128,7 +128,7 @@ def _score_example(
     with naming(example.name):
         example = checked(example)
         truth, seeds = np.asarray(example.truth), np.asarray(example.seeds)
-        picture = Picture(example.image, example.spacing, truth.shape)
+        picture = PreparedImage(example.image, example.spacing, truth.shape)
 
         def segment(seeds: Ints) -> Ints:
             return label(picture, Hints.of(picture.shape, seeds), model).labels

@@ -5,8 +5,8 @@ from statistics import fmean
 
 import numpy as np
 
-from ..arrays import Ints
-from ..simulate.strokes import corrected
+from .._utils.arrays import Ints
+from ..interaction.strokes import corrected
 from .measures import shape_scores
 
 STROKES = 20

@@ -4,7 +4,7 @@ import functools
 import logging
 from pathlib import Path
 
-from ..arrays import Ints
+from .._utils.arrays import Ints
 from .formats.raster import UPRIGHT, Header, is_own, turned
 from .images import ImageFile
 

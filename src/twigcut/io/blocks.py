@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Mask, Shape
-from ..outline import bounds
+from .._utils.arrays import Mask, Shape
+from .._utils.outline import bounds
 
 Bytes: TypeAlias = NDArray[np.uint8]
 Slices: TypeAlias = tuple[slice, ...]

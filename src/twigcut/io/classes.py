@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Ints
+from .._utils.arrays import Ints
 from .marks import Mark, MarkName, Painting
 from .masks import as_labels, label_table
 from .seeds import place_among

@@ -10,9 +10,9 @@ from typing import Literal, overload
 
 import numpy as np
 
-from ..arrays import Ints
+from .._utils.arrays import Ints
+from ..data.examples import Example
 from ..errors import FileError, InputError, TwigcutError
-from ..examples import Example
 from . import folders
 from .classes import colours_of, in_classes
 from .images import ImageFile, size_of

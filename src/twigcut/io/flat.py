@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Ints, Mask
+from .._utils.arrays import Ints, Mask
+from .._utils.limits import MAX_COLOURS, MAX_OBJECTS
 from ..errors import FileError
-from ..limits import MAX_COLOURS, MAX_OBJECTS
 from .blocks import Bytes, blocks, sampled
 from .formats.raster import UPRIGHT, Header, Raster, full_value, is_own, unturned
 from .images import ImageFile, shown

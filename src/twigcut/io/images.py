@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Shape
+from .._utils.arrays import Shape
 from ..errors import FileError
 from .blocks import blocks
 from .formats import NIFTI, PICTURES, TIFF, read_header, read_raster

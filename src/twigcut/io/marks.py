@@ -8,9 +8,9 @@ from typing import TypeAlias
 import numpy as np
 from PIL import ImageColor
 
-from ..arrays import Ints
+from .._utils.arrays import Ints
+from .._utils.limits import MAX_PIXELS
 from ..errors import InputError, naming
-from ..limits import MAX_PIXELS
 from .alignment import aligned
 from .flat import Flat, flat_of
 from .formats import read_raster

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import Ints
+from .._utils.arrays import Ints
+from .._utils.limits import MAX_VALUES
+from ..data.examples import UNKNOWN, as_truth
 from ..errors import FileError, InputError
-from ..examples import UNKNOWN, as_truth
-from ..limits import MAX_VALUES
 from .formats.raster import is_own
 from .images import ImageFile
 from .marks import BLACK, WHITE, Mark, MarkName, Painting, read_painting

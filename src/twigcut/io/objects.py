@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
-from ..arrays import Ints
+from .._utils.arrays import Ints
+from .._utils.limits import MAX_VALUES
 from ..errors import FileError, TwigcutError
-from ..limits import MAX_VALUES
 from . import folders
 from .classes import colours_of, in_classes
 from .dataset import Entry, by_class, read_dataset

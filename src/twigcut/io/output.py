@@ -1,14 +1,11 @@
-"""Write files whole or not at all."""
+"""Write masks and pictures."""
 
 import colorsys
 import io
 import os
-import shutil
 import tempfile
-import uuid
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +13,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, PngImagePlugin
 
-from ..arrays import Ints, as_naturals
-from ..errors import FileError, InputError, WriteError
-from ..limits import MAX_LABELS
+from .._utils.arrays import Ints, as_naturals
+from .._utils.files import drafting, writing
+from .._utils.limits import MAX_LABELS
+from ..errors import FileError, InputError
 from .formats import NIFTI, TIFF, read_header
 from .formats.raster import SIGNATURE, Header, is_own
 from .images import ImageFile
@@ -27,62 +25,10 @@ from .scale import Scale
 _LARGE = 4_000_000  # pixels, above which a picture is compressed in haste
 
 
-def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
-    """Create or replace a file, and the folders above it."""
-    with _drafting(Path(path)) as draft:
-        draft.write_bytes(content)
-
-
-@contextmanager
-def _drafting(target: Path) -> Iterator[Path]:
-    """Yields a file to write, which gets its name only if all goes well."""
-    draft = target.parent / f".twigcut-{uuid.uuid4().hex}.part"
-    with _writing(target):
-        try:
-            yield draft
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-
-
-@contextmanager
-def new_folder(path: Path) -> Iterator[Path]:
-    """Yields a folder to fill, which gets its name only if all goes well."""
-    if path.exists() and (path.is_file() or any(path.iterdir())):
-        raise FileError(f"{path} exists already; choose a new folder")
-    draft = path.absolute().parent / f".twigcut-{uuid.uuid4().hex}.part"
-    try:
-        with _writing(path):
-            draft.mkdir()
-        yield draft
-        with _writing(path):
-            if path.exists():
-                path.rmdir()
-            draft.rename(path)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-
-
-def remove(path: Path) -> None:
-    if path.exists():
-        with _writing(path):
-            path.unlink()
-
-
-@contextmanager
-def _writing(target: Path) -> Iterator[None]:
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        yield
-    except OSError as error:
-        cause = error.strerror or error
-        raise WriteError(f"cannot write {target}: {cause}; choose another place") from None
-
-
 def write_picture(path: str | os.PathLike[str], picture: Image.Image, **texts: str) -> None:
     """In the format that the name's ending gives. A PNG also gets the text fields."""
     kind = picture_format(path)
-    with _drafting(Path(path)) as draft:
+    with drafting(Path(path)) as draft:
         picture.save(draft, kind, **_options(picture, texts))
 
 
@@ -147,7 +93,7 @@ def require_writable(path: Path) -> None:
     """Stop before a long job whose result could not be kept."""
     if path.is_dir():
         raise FileError(f"{path} is a folder; give the name of a file")
-    with _writing(path):
+    with writing(path):
         tempfile.TemporaryFile(dir=path.parent).close()
 
 
@@ -226,7 +172,7 @@ def write_stack(
 ) -> None:
     """As TIFF or NIfTI. A TIFF may also have an axis of RGB, after the `ndim` in space."""
     scale = like.upright_scale if like and all(like.scale.sizes) else Scale()
-    with _drafting(Path(path)) as draft:
+    with drafting(Path(path)) as draft:
         if _is_nifti(path):
             from .formats.nifti import write_nifti  # slow to import
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..arrays import Ints
-from ..examples import UNKNOWN
+from .._utils.arrays import Ints
+from ..data.examples import UNKNOWN
 from .blocks import blocks
 from .marks import Painting
 from .masks import as_labels, label_table

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Ints, Shape
+from .._utils.arrays import Ints, Shape
 from .blocks import Bytes, blocks
 
 TRANSPARENT = -1

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats
+from .._utils.arrays import Floats
 from ..errors import InputError
 
 FILE_UNITS = "file units"

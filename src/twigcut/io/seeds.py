@@ -6,21 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Ints, as_naturals
+from .._utils.arrays import Ints, as_naturals
+from .._utils.limits import MAX_LABELS
+from .._utils.outline import inner_boundary
 from ..errors import FileError, InputError
-from ..limits import MAX_LABELS
-from ..outline import inner_boundary
 from .images import ImageFile
-from .marks import (
-    BLACK,
-    MAX_PAINTS,
-    NEAR,
-    WHITE,
-    Mark,
-    MarkName,
-    Painting,
-    read_strokes,
-)
+from .marks import BLACK, MAX_PAINTS, NEAR, WHITE, Mark, MarkName, Painting, read_strokes
 from .output import label_colours, write_numbers
 
 TAG, FORMAT_VERSION = "twigcut-seeds", 1

@@ -6,8 +6,8 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
+from .._utils.files import write_atomically
 from ..errors import FileError
-from .output import write_atomically
 
 
 class Stored(BaseModel):

@@ -6,7 +6,7 @@ import clarabel
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Floats, Ints
+from .._utils.arrays import Floats, Ints
 
 
 class Solution(NamedTuple):

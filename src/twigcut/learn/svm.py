@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from .._utils.arrays import Floats, Ints
 from . import program
 
 STRIDE = 0.3  # how far from the best weights towards the program's solution the oracle is asked

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..data.examples import UNKNOWN
 from ..errors import InputError
-from ..examples import UNKNOWN
 from .penalty import Penalty
 from .truth import Truth
 

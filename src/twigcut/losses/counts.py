@@ -7,11 +7,11 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import sets
-from ..arrays import Floats, Mask, as_floats
-from ..energy import SetTerms
+from .._utils.arrays import Floats, Mask, as_floats
+from .._utils.grid import Offset
 from ..errors import InputError
-from ..grid import Offset
+from ..graphcut import sets
+from ..graphcut.energy import SetTerms
 from .base import BinaryLoss
 from .penalty import Penalty
 from .truth import Truth

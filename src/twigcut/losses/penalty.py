@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask
-from ..energy import Energy, Neighbours, SetTerms
-from ..inference import Method, minimize
-from ..sets import from_pixels
+from .._utils.arrays import Floats, Ints, Mask
+from ..graphcut.energy import Energy, Neighbours, SetTerms
+from ..graphcut.minimize import Method, minimize
+from ..graphcut.sets import from_pixels
 from .truth import Truth
 
 MAX_TANGENTS = 6

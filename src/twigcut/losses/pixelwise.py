@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from ..arrays import Floats
+from .._utils.arrays import Floats
+from .._utils.outline import inner_boundary
+from ..data.examples import UNKNOWN
 from ..errors import InputError
-from ..examples import UNKNOWN
-from ..outline import inner_boundary
 from .base import Loss
 from .penalty import Penalty
 from .truth import Truth

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from .. import sets
-from ..arrays import Floats, Ints, Mask, Shape
+from .._utils.arrays import Floats, Ints, Mask, Shape
+from .._utils.outline import bounds, coordinates, inner_boundary
 from ..errors import InputError
-from ..outline import bounds, coordinates, inner_boundary
-from ..thinning import skeleton_of
+from ..graphcut import sets
+from ..skeleton.thinning import skeleton_of
 from .base import BinaryLoss
 from .counts import count_terms
 from .penalty import Penalty

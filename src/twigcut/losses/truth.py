@@ -7,17 +7,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import (
-    Floats,
-    Ints,
-    Mask,
-    as_naturals,
-    as_numbers,
-    as_spacing,
-    require_shape,
-)
+from .._utils.arrays import Floats, Ints, Mask, as_naturals, as_numbers, as_spacing, require_shape
+from ..data.examples import UNKNOWN, as_truth
 from ..errors import InputError
-from ..examples import UNKNOWN, as_truth
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,10 +9,10 @@ import numpy as np
 from napari.layers import Image, Labels
 from numpy.typing import ArrayLike
 
-from ..arrays import Ints
-from ..canvas import Canvas
-from ..hints import Hints
-from ..model import Model
+from .._utils.arrays import Ints
+from ..data.hints import Hints
+from ..models import Model
+from ..segmentation.canvas import Canvas
 from .background import Background
 from .layers import PLACEMENT, Source, finest, place_on, shape_of
 

@@ -9,11 +9,11 @@ from napari.layers import Image, Labels, Layer
 from napari.utils import CyclicLabelColormap
 from numpy.typing import ArrayLike, NDArray
 
-from .. import sample
-from ..arrays import Floats, Shape
+from .._utils.arrays import Floats, Shape
+from .._utils.limits import require_within
+from ..data import sample_photo
 from ..errors import InputError
 from ..io.output import label_colours
-from ..limits import require_within
 
 #: The attributes that place a layer in the world. Each has an event of its name.
 PLACEMENT = "scale", "translate", "rotate", "shear", "affine", "units"
@@ -78,8 +78,8 @@ def place_on(image: Image, layer: Layer) -> None:
 
 def sample_layers() -> list[tuple[Any, dict[str, Any], str]]:
     return [
-        (sample.image(), {"name": "camera"}, "image"),
-        (sample.seeds(), _looks_of_strokes("camera"), "labels"),
+        (sample_photo.image(), {"name": "camera"}, "image"),
+        (sample_photo.seeds(), _looks_of_strokes("camera"), "labels"),
     ]
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QComboBox, QFileDialog, QGridLayout, QGroupBox
 
-from ..model import BUNDLED, Model, load_model
+from ..models import BUNDLED, Model, load_model
 from .controls import button
 
 FILES = "twigcut models (*.json)"

@@ -17,8 +17,8 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
+from ..data.hints import BACKGROUND, OBJECT
 from ..errors import InputError
-from ..hints import BACKGROUND, OBJECT
 from . import layers
 from .background import Background
 from .controls import button

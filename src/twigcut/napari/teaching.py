@@ -10,10 +10,10 @@ from napari.utils.notifications import show_info
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QCheckBox, QFileDialog, QGridLayout, QGroupBox, QLabel, QProgressBar
 
-from ..arrays import Ints
-from ..examples import Example
+from .._utils.arrays import Ints
+from ..data.examples import Example
 from ..io.dataset import read_dataset
-from ..model import Model
+from ..models import Model
 from ..training import Progress, train
 from .background import Background
 from .controls import button

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from ..arrays import Floats, Ints
+from .._utils.arrays import Floats, Ints
 from ..losses import NAMED
 
 SHARES = np.linspace(0, 1, 11)  # of the skeleton loss in a mix

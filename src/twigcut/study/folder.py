@@ -10,10 +10,9 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from .. import drawing
-from ..arrays import Ints
+from .._utils.arrays import Ints
 from ..errors import FileError, InputError
-from ..io import output
+from ..io import drawing, output
 from ..io.images import read_image
 from ..io.masks import read_mask
 from ..io.stored import Stored, read_stored, write_stored

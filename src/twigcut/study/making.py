@@ -7,7 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import require_shape
+from .._utils.arrays import require_shape
+from .._utils.files import new_folder
+from .._utils.parallel import executor
 from ..errors import FileError, InputError
 from ..io import folders
 from ..io.classes import in_classes
@@ -15,8 +17,6 @@ from ..io.dataset import Entry, by_class, read_dataset
 from ..io.images import ImageFile, require_flat
 from ..io.marks import read_painting
 from ..io.masks import label_table, require_dark_background
-from ..io.output import new_folder
-from ..parallel import executor
 from .folder import MAX_METHODS, Plan, Study
 from .tables import OTHER_COLUMNS
 

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from .._utils.parallel import executor
 from ..errors import InputError
 from ..io.figures import new_figure, png_of
 from ..io.sheets import as_csv
 from ..losses import NAMED
-from ..parallel import executor
 from .agreement import SHARES, SKELETONS, Agreement
 from .folder import Study
 from .statistics import CONFIDENCE, summarize

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from ..arrays import Floats, as_floats
+from .._utils.arrays import Floats, as_floats
 from ..errors import InputError
 
 CONFIDENCE = 0.95

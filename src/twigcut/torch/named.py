@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Unpack
 
 from .. import losses
-from ..grid import Offset
+from .._utils.grid import Offset
 from .criterion import LayoutLoss, Options
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 
-from ..arrays import Ints, as_numbers
+from .._utils.arrays import Ints, as_numbers
+from ..data.examples import UNKNOWN
 from ..errors import InputError
-from ..examples import UNKNOWN
 
 
 def as_array(values: ArrayLike, name: str = "the target") -> NDArray[Any]:

@@ -1,7 +1,7 @@
 """Join a model, a loss and examples to the learner."""
 
-from .images import train
 from .options import Fit, Progress
-from .problems import Problem, learn_weights
+from .ssvm.problems import Problem, learn_weights
+from .train import train
 
 __all__ = ["Fit", "Problem", "Progress", "learn_weights", "train"]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, TypedDict
 
-from ..arrays import Floats
+from .._utils.arrays import Floats
 from ..errors import InputError
 
 

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from ..._utils.limits import MAX_PIXELS, require_within
 from ...errors import FileError, InputError
-from ...limits import MAX_PIXELS, require_within
 from .pictures import DECODERS, open_picture
 from .raster import Header, Opened, Raster
 from .webp import open_webp

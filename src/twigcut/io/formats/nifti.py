@@ -11,7 +11,7 @@ import numpy as np
 from nibabel import orientations
 from numpy.lib.recfunctions import structured_to_unstructured
 
-from ...arrays import Ints
+from ..._utils.arrays import Ints
 from ...errors import InputError
 from ..scale import FILE_UNITS, Scale
 from .raster import Header, Opened, Raster

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ...arrays import Shape
+from ..._utils.arrays import Shape
 from ..blocks import Bytes, blocks
 from ..scale import Scale
 

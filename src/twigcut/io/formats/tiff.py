@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from PIL import TiffImagePlugin
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
-from ...arrays import Ints
+from ..._utils.arrays import Ints
 from ...errors import InputError
 from ..blocks import Bytes, blocks, sampled
 from ..scale import FILE_UNITS, Scale

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
-from ...arrays import Floats, Mask
+from ..._utils.arrays import Floats, Mask
 from ..blocks import Bytes, blocks, gap_between, sampled, tiles
 from ..formats.jpeg import JpegFile
 from ..formats.pictures import raster_of

@@ -6,7 +6,7 @@ A soft edge is a blend of paint and ground, so it lies on the line between their
 import numpy as np
 from scipy import ndimage
 
-from ...arrays import Floats, Ints, Mask
+from ..._utils.arrays import Floats, Ints, Mask
 from ..blocks import MARGIN, Bytes, blocks, gap_between, sampled, tiles
 from ..runs import TRANSPARENT, Indexed, packed, sizes_of, unpacked
 from .sorting import (

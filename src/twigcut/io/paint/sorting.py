@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from ...arrays import Floats, Ints, Mask, Shape
-from ...pieces import pieces_of
+from ..._utils.arrays import Floats, Ints, Mask, Shape
+from ..._utils.components import pieces_of
 from ..blocks import Bytes, Tile, gap_between, tiles
 from ..runs import Indexed
 

@@ -1,0 +1,1 @@
+"""Arrays, windows, tiles, compilation and executors: what every layer may use."""

@@ -1,0 +1,1 @@
+"""The guarded server and the parts of a page that the editor and the study share."""

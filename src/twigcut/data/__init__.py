@@ -1,0 +1,1 @@
+"""The plain data that the layers hand each other: hints and examples."""

@@ -1,1 +1,0 @@
-"""What the editor does, apart from its page and its server."""

@@ -1,0 +1,1 @@
+"""The editor: its sessions, its project's files, its routes and its page."""

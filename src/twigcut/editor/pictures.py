@@ -1,0 +1,62 @@
+"""What a page shows of an image and its masks."""
+
+import math
+
+import numpy as np
+from PIL import Image, ImageColor
+
+from .._utils.arrays import FLAT, Ints, Mask, Shape
+from .._utils.resample import fitted
+from ..features import PreparedImage
+from ..io.drawing import rendered
+from ..io.output import as_file
+from ..io.seeds import BACKGROUND_COLOUR, OBJECT_COLOUR
+from .project import Class
+from .record import State
+
+THUMBNAIL_PIXELS = 112**2
+_SHADES = (1.0, 0.78, 0.6)  # so that neighbours of one class differ
+_LEVELS = 1 << 16
+
+
+def tones(brightness: float = 0, contrast: float = 0, gamma: float = 0) -> np.ndarray:
+    """The grey level for each value. The settings are in doublings, and 0 changes nothing."""
+    light = (np.linspace(0, 1, _LEVELS) * 2**brightness) ** 2**-gamma
+    return np.rint(255 * np.clip(0.5 + (light - 0.5) * 2**contrast, 0, 1)).astype(np.uint8)
+
+
+def display(picture: PreparedImage, table: np.ndarray) -> bytes:
+    """Uncompressed, which on one computer is by far the quickest."""
+    scale = np.float32(_LEVELS - 1)
+    return as_file(rendered(picture, lambda x: table[(x * scale + 0.5).astype(np.uint16)]), "BMP")
+
+
+def thumbnail(pixels: np.ndarray) -> bytes:
+    step = max(math.isqrt(math.prod(pixels.shape[:2])) // 256, 1)  # only these become floats
+    picture = rendered(PreparedImage(pixels[::step, ::step], FLAT))
+    width, height = fitted(picture.size, THUMBNAIL_PIXELS)
+    return as_file(picture.resize((width, height), Image.Resampling.BOX), "JPEG")
+
+
+def stencil(mask: Mask) -> bytes:
+    """Opaque on the mask, and transparent elsewhere."""
+    return as_file(Image.fromarray(mask), "PNG", transparency=0, compress_level=1)
+
+
+def strokes(seeds: Ints) -> bytes:
+    picture = Image.fromarray(seeds)
+    picture.putpalette([0, 0, 0, *BACKGROUND_COLOUR, *OBJECT_COLOUR])
+    return as_file(picture, "PNG", transparency=0, compress_level=1)
+
+
+def finished(state: State, shape: Shape, classes: tuple[Class, ...]) -> bytes:
+    places = np.zeros(shape, np.uint8)
+    for piece in state.pieces:
+        draft = piece.draft
+        piece.mask.paint(places, len(_SHADES) * draft.class_number + draft.number % len(_SHADES))
+    colours = [(0, 0, 0), *(ImageColor.getrgb(each.colour) for each in classes)]
+    picture = Image.fromarray(places)
+    picture.putpalette(
+        [int(shade * value) for colour in colours for shade in _SHADES for value in colour]
+    )
+    return as_file(picture, "PNG", transparency=0, compress_level=1)

@@ -1,0 +1,61 @@
+"""The files of a data set, for an image that is done."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from .._utils.arrays import Ints, Mask
+from ..data.examples import UNKNOWN
+from ..data.hints import BACKGROUND, OBJECT
+from ..io import output
+from ..io.marks import GREY
+from ..io.seeds import write_seeds
+from .record import Draft, Record, State, Stroke
+
+#: Small numbers that are rarer than this beside 255 are refused by `read_mask` as stray values.
+LEAST_KNOWN = 0.0025
+
+
+def publish(
+    record: Record, given: Ints | None, n_classes: int, path_of: Callable[[str], Path]
+) -> None:
+    """`given` is the mask that the image came with. The new one is written last."""
+    state, shape = record.state, record.shape
+    classes = state.labels(shape, by_class=True)
+    seeds = _class_seeds(state, classes)
+    marked = np.unique(seeds[seeds >= OBJECT]) - 1
+    if len(marked) and np.array_equal(marked, np.unique(classes[classes > 0])):
+        write_seeds(path_of("seeds"), seeds)
+    output.write_mask(path_of("objects"), state.labels(shape, by_class=False), 256)
+    values, palette = output.mask_values(classes, max(n_classes, 1) + 1)
+    if given is not None and given.shape == shape and given.min() == UNKNOWN:
+        unknown = (given == UNKNOWN) & (classes == 0) & ~_called_background(record)
+        values, palette = _with_unknown(values, palette, unknown)
+    output.write_numbers(path_of("masks"), values, palette, None, {})
+
+
+def _class_seeds(state: State, classes: Ints) -> Ints:
+    """All objects' strokes. One's background may be another object, so the mask names them."""
+    marked = np.zeros(classes.shape, bool)
+    for piece in state.pieces:
+        marked |= piece.draft.seeds(classes.shape) >= BACKGROUND
+    return (classes + 1) * marked
+
+
+def _called_background(record: Record) -> Mask:
+    """From the steps, since a draft with only background strokes becomes no object."""
+    strokes = tuple(step for step in record.steps[: record.n_applied] if isinstance(step, Stroke))
+    return Draft(strokes=strokes).seeds(record.shape) == BACKGROUND
+
+
+def _with_unknown(values: Ints, palette: Ints | None, unknown: Mask) -> tuple[Ints, Ints | None]:
+    """128 between 0 and 255, or 255 beside classes. With no object, either would be read as one."""
+    least = 0 if palette is None else LEAST_KNOWN * np.count_nonzero(unknown)
+    if np.count_nonzero(values) <= least:
+        return values, palette
+    if palette is None:
+        return np.where(unknown, np.uint8(128), values), None
+    colours = np.zeros((256, 3), np.uint8)
+    colours[: len(palette)], colours[255] = palette, GREY
+    return np.where(unknown, np.uint8(255), values), colours

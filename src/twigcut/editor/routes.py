@@ -1,0 +1,211 @@
+"""The editor's routes."""
+
+import functools
+import secrets
+import threading
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from fastapi import Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel, Field
+
+from .._web import server
+from ..errors import InputError
+from ..io import drawing
+from ..io.output import encoded, mask_picture
+from ..models import Model, load_model
+from . import pictures
+from .learning import Learner, Status
+from .project import Class, Project
+from .record import MAX_CLASSES, Record
+from .session import Action, ImageSession, Method
+from .sessions import ImageSessions
+
+MAX_UPLOAD = 1 << 30
+Setting = Annotated[float, Query(ge=-10, le=10)]
+
+
+class Posted(BaseModel):
+    #: Unique, so that the page may send it again when no answer came.
+    request: str = Field(max_length=64)
+    revision: int
+    model: str
+    marked_only: bool = False
+    action: Action
+
+
+class Classes(BaseModel):
+    classes: tuple[Class, ...] = Field(min_length=1, max_length=MAX_CLASSES)
+
+
+class Editor:
+    """Each public method is a route."""
+
+    def __init__(self, project: Project, first_model: str) -> None:
+        self._project, self._given = project, {}
+        if first_model not in project.models:
+            self._given = {Path(first_model).name: first_model}
+        self._first_model = next(iter(self._given), first_model)
+        self._model = functools.lru_cache(4)(self._load)
+        self._settings_lock = threading.Lock()
+        self._thumbnails = threading.Semaphore(1)  # they must not crowd out the solver
+        self._learner = Learner(project, self._settings_lock)
+        # A bad model or project file is refused now, and not in the page.
+        self._desks = ImageSessions(project, self._method(self._first_model))
+        project.settings  # noqa: B018
+
+    def overview(self) -> dict[str, Any]:
+        project, settings = self._project, self._project.settings
+        done, started, proposed = map(project.names_in, ("masks", "records", "proposals"))
+
+        def status(name: str) -> str:
+            if name in started:
+                return "done" if name in done else "started"
+            if project.entries[name].mask:
+                return "mask"
+            return "proposed" if name in proposed else "new"
+
+        return {
+            "folder": str(project.folder.resolve()),
+            "images": [
+                {"name": name, "status": status(name), "doubt": settings.doubts.get(name)}
+                for name in project.entries
+            ],
+            "classes": settings.classes_up_to(1),
+            "models": [*project.models, *self._given],
+            "model": self._first_model,
+        }
+
+    def state(self, name: str) -> dict[str, Any]:
+        desk = self._desks.fresh(name)
+        return self._summary(desk, desk.reread())
+
+    def act(self, name: str, posted: Posted) -> dict[str, Any]:
+        desk = self._desks[name]
+        record, was_current = desk.apply(
+            posted.action,
+            posted.request,
+            posted.revision,
+            functools.partial(self._method, posted.model, posted.marked_only),
+        )
+        return self._summary(desk, record) | {"was_stale": not was_current}
+
+    def mask(
+        self, name: str, model: str, marked_only: bool = False, preview: bool = False
+    ) -> Response:
+        desk = self._desks[name]
+        mask = (desk.preview if preview else desk.mask)(self._method(model, marked_only))
+        return Response(pictures.stencil(mask), media_type="image/png")
+
+    def finished(self, name: str) -> Response:
+        desk = self._desks[name]
+        classes = self._project.settings.classes_up_to(MAX_CLASSES)
+        return Response(
+            pictures.finished(desk.record.state, desk.shape, classes), media_type="image/png"
+        )
+
+    def given_seeds(self, name: str) -> Response:
+        desk = self._desks[name]
+        seeds = desk.record.state.draft.model_copy(update={"strokes": ()}).seeds(desk.shape)
+        return Response(pictures.strokes(seeds), media_type="image/png")
+
+    def image(
+        self, name: str, brightness: Setting = 0, contrast: Setting = 0, gamma: Setting = 0
+    ) -> Response:
+        table = pictures.tones(brightness, contrast, gamma)
+        content = pictures.display(self._desks[name].canvas.picture, table)
+        return Response(content, media_type="image/bmp")
+
+    def thumbnail(self, name: str) -> Response:
+        with self._thumbnails:
+            content = pictures.thumbnail(self._project.image(name))
+        return Response(
+            content, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=3600"}
+        )
+
+    def download(
+        self,
+        name: str,
+        model: str,
+        what: Literal["mask", "objects", "cutout"],
+        marked_only: bool = False,
+    ) -> Response:
+        desk = self._desks[name]
+        labels = desk.labels(self._method(model, marked_only), by_class=what != "objects")
+        if what == "cutout":
+            picture = drawing.cut_out(self._project.image(name), labels > 0)
+        else:
+            picture = mask_picture(
+                labels, 256 if what == "objects" else len(self._project.settings.classes) + 1
+            )
+        return Response(encoded(picture), media_type="image/png")
+
+    def set_classes(self, posted: Classes) -> None:
+        with self._settings_lock:
+            self._project.save_settings(classes=posted.classes)
+
+    async def add_image(self, name: str, request: Request) -> dict[str, str]:
+        if int(request.headers.get("content-length", 0)) > MAX_UPLOAD:
+            raise InputError(f"{name} is larger than 1 GB; copy it into the folder and start again")
+        return {"name": await run_in_threadpool(self._project.add, name, await request.body())}
+
+    def training(self) -> Status:
+        return self._learner.status
+
+    def train(self, model: str) -> Status:
+        self._learner.start(self._model(model))
+        return self._learner.status
+
+    def _method(self, model: str, marked_only: bool = False) -> Method:
+        return Method(self._model(model), marked_only)
+
+    def _load(self, name: str) -> Model:
+        models = self._project.models | self._given
+        if name not in models:
+            raise InputError(f"there is no model {name}; choose another")
+        return load_model(models[name])
+
+    def _summary(self, desk: ImageSession, record: Record) -> dict[str, Any]:
+        state = record.state
+        drafts = [state.draft, *(piece.draft for piece in state.pieces)]
+        return {
+            "height": desk.shape[0],
+            "width": desk.shape[1],
+            "is_large": desk.canvas.picture.smaller is not None,
+            "revision": record.revision,
+            "can_undo": record.n_applied > 0,
+            "can_redo": record.n_applied < len(record.steps),
+            "done": state.done,
+            "is_kept": state.draft.keep is not None,
+            "has_given_seeds": state.draft.given is not None,
+            "classes": self._project.settings.classes_up_to(
+                max(each.class_number for each in drafts)
+            ),
+            "draft": state.draft.model_dump(exclude={"prior", "keep", "given"}),
+            "objects": [
+                piece.draft.model_dump(include={"number", "class_number"})
+                | piece.mask.model_dump(exclude={"bits"})
+                for piece in state.pieces
+            ],
+        }
+
+
+def guarded(project: Project, model: str, place: server.Place, token: str) -> server.Guard:
+    editor = Editor(project, model)
+    reads = [
+        editor.overview,
+        editor.state,
+        editor.mask,
+        editor.finished,
+        editor.given_seeds,
+        editor.image,
+        editor.thumbnail,
+        editor.download,
+        editor.training,
+    ]
+    writes = [editor.act, editor.set_classes, editor.add_image, editor.train]
+    app = server.application(Path(__file__).with_name("static") / "editor.html", reads, writes)
+    return server.Guard(
+        app, place, lambda given: secrets.compare_digest(given.encode(), token.encode()) or None
+    )

@@ -1,0 +1,153 @@
+"""The half of every cue that depends on the hints."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+from scipy.special import expit
+
+from .._utils.arrays import Floats, Mask
+from .._utils.jit import remembered
+from .._utils.outline import bounds, reached_sides
+from .._utils.resample import Window, resize_any, resized
+from ..data.examples import UNKNOWN
+from ..data.hints import Hints
+from . import mixture, palette
+from .geodesic import Terrain
+from .prepared_image import PreparedImage
+from .proposals import Proposals
+from .steps import edge_steps
+
+MOST_SAMPLES = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class LabelHints:
+    """What the hints for one label, against all others, say about each pixel of a picture."""
+
+    picture: PreparedImage
+    inside: Mask
+    outside: Mask
+    #: The share of each pixel that a nearly right mask gives to the label.
+    prior: Floats | None = None
+    #: The pixels of a box that the label about fills.
+    box: Mask | None = None
+    #: Whether there are more than two labels, so that this one may be the background.
+    among_many: bool = False
+
+    @classmethod
+    def of(cls, picture: PreparedImage, hints: Hints, label: int) -> "LabelHints":
+        seeds, prior, many = hints.seeds, None, len(hints.labels) > 2
+        if hints.prior is not None and (hints.prior == label).any():
+            prior = (hints.prior == label) + np.float32(0.5) * (hints.prior == UNKNOWN)
+        inside = seeds == label + 1
+        box = None if many or (_is_open(hints.box) and inside.any()) else hints.box
+        return cls(picture, inside, (seeds > 0) & ~inside, prior, box, many)
+
+    def part(self, window: Window) -> "LabelHints":
+        if window.shape == self.picture.shape:
+            return self
+        within = window.slices
+        prior = None if self.prior is None else self.prior[within]
+        box = None if self.box is None else self.box[within]
+        sides = self.inside[within], self.outside[within]
+        return LabelHints(self.picture.part(window), *sides, prior, box, self.among_many)
+
+    @remembered
+    def smaller(self) -> "LabelHints | None":
+        """The same hints on the picture's next level. No stroke is too thin to show there."""
+        if (picture := self.picture.smaller) is None:
+            return None
+        inside, outside = (resize_any(side, picture.shape) for side in (self.inside, self.outside))
+        prior = None if self.prior is None else resized(self.prior, picture.shape)
+        box = None if self.box is None else resize_any(self.box, picture.shape)
+        return LabelHints(picture, inside, outside, prior, box, self.among_many)
+
+    @remembered
+    def marks(self) -> tuple[Mask, Mask]:
+        """The seeds of both sides. For a side with none, the pixels that most likely belong."""
+        inside, outside = self.inside, self.outside
+        if not inside.any():
+            inside = _core(self.prior > 0) if self.prior is not None else _middle(~outside)
+        if not outside.any():
+            outside = _core(self.prior < 1) if self.prior is not None else ~_middle(~outside, 0.97)
+        return inside, outside
+
+    @remembered
+    def proposals(self) -> Proposals:
+        if self.smaller:
+            return self.smaller.proposals
+        return Proposals(self.picture.embedding, self.marks, (self.inside, self.outside), self.box)
+
+    @remembered
+    def densities(self) -> list[palette.Densities]:
+        """Of the colours under both sides' marks."""
+        marked = (self.picture.bins[side] for side in self.marks)
+        return [palette.densities(bins[:: len(bins) // MOST_SAMPLES + 1]) for bins in marked]
+
+    @remembered
+    def colour_tables(self) -> Floats:
+        return self.picture.palette.contrast(*self.densities)
+
+    @remembered
+    def rgb_mixtures(self) -> list[mixture.Mixture]:
+        """Of the label's seeds, and of the others."""
+        return _fit_sides(self.picture.rgb, self.inside, self.outside)
+
+    @remembered
+    def rgb_odds(self) -> Floats:
+        return _odds(self.rgb_mixtures, self.picture.rgb)
+
+    @remembered
+    def luv_odds(self) -> Floats:
+        return colour_odds(self.picture.luv, self.inside, self.outside)
+
+    @remembered
+    def distances(self) -> list[tuple[Floats, Floats]]:
+        """To the label's seeds and to the others: in space, Luv, RGB and the posterior."""
+        picture = self.picture
+        posterior = Terrain(edge_steps(expit(self.rgb_odds)[np.newaxis]))
+        return [
+            (terrain.distance_from(self.inside), terrain.distance_from(self.outside))
+            for terrain in (
+                picture.flat_terrain,
+                picture.luv_terrain,
+                picture.rgb_terrain,
+                posterior,
+            )
+        ]
+
+
+def _is_open(box: Mask | None) -> bool:
+    """Whether it has at most one side within the image, and so says little of the object's size."""
+    return box is None or int((~reached_sides(box)).sum()) < 2
+
+
+def _core(mask: Mask) -> Mask:
+    """A mask without its edge, unless it is all edge."""
+    core = ndimage.minimum_filter(mask, 7)
+    return core if core.any() else mask
+
+
+def _middle(mask: Mask, share: float = 0.35) -> Mask:
+    """The middle of the box around a mask, with this share of its sides."""
+    middle = np.zeros_like(mask)
+    box = middle[bounds(mask, 0)] if mask.any() else middle
+    margins = [min(math.ceil(n * (1 - share) / 2), (n - 1) // 2) for n in box.shape]
+    box[tuple(slice(m, n - m) for m, n in zip(margins, box.shape, strict=True))] = True
+    return middle
+
+
+def colour_odds(colours: Floats, inside: Mask, outside: Mask) -> Floats:
+    """The log odds that each colour comes from `inside` and not from `outside`."""
+    return _odds(_fit_sides(colours, inside, outside), colours)
+
+
+def _fit_sides(colours: Floats, inside: Mask, outside: Mask) -> list[mixture.Mixture]:
+    return [mixture.fit(colours[:, side]) for side in (inside, outside)]
+
+
+def _odds(sides: list[mixture.Mixture], colours: Floats) -> Floats:
+    here, there = (mixture.likelihood(side, colours) for side in sides)
+    return np.log(here / there)

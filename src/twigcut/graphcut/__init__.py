@@ -1,0 +1,1 @@
+"""Energies, and the solvers that minimise them. Nothing here knows an image."""

@@ -1,0 +1,124 @@
+"""Pictures to look at."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from PIL import Image, ImageDraw
+
+from .._utils.arrays import Floats, Ints, Mask, Shape
+from ..data.hints import BACKGROUND, OBJECT
+from ..features import PreparedImage
+from ..segmentation import matting
+from .blocks import Bytes, blocks
+from .output import label_colours
+
+_LEGEND = 20  # pixels
+_HEAT = np.array([[70, 90, 200], [190, 60, 170], [255, 90, 40], [255, 255, 120]])
+
+
+def overlay(image: ArrayLike, labels: Ints, seeds: Ints | None = None) -> Image.Image:
+    """Each object tinted on a dimmed background, under the seeds.
+
+    There is no outline, which would hide the thin parts.
+    """
+    return _assembled(labels.shape, _overlaid(image, labels, seeds))
+
+
+def overlaid_slices(volume: ArrayLike, labels: Ints, seeds: Ints | None = None) -> Bytes:
+    """Like `overlay`, as ``(*shape, 3)``."""
+    slices = np.empty((*labels.shape, 3), np.uint8)
+    for rows, colours in _overlaid(volume, labels, seeds):
+        slices[rows] = colours
+    return slices
+
+
+def _overlaid(image: ArrayLike, labels: Ints, seeds: Ints | None) -> Iterator[tuple[slice, Bytes]]:
+    tints = 0.45 * label_colours(int(labels.max()) + 1).astype(np.float32)
+    tints[0] = 0, 5, 25
+    for rows, planes in _strips(PreparedImage(image, like=labels.shape)):
+        gain = np.where(labels[rows] > 0, np.float32(0.55 * 255), np.float32(0.45 * 255))
+        canvas = np.empty((*gain.shape, 3), np.uint8)
+        for channel, plane in enumerate(planes):
+            canvas[..., channel] = gain * plane + tints[:, channel].take(labels[rows])
+        if seeds is not None and seeds[rows].any():
+            canvas[seeds[rows] == BACKGROUND] = 40, 110, 255
+            canvas[seeds[rows] >= OBJECT] = 255, 30, 30
+        yield rows, canvas
+
+
+def _strips(picture: PreparedImage) -> Iterator[tuple[slice, Floats]]:
+    """The colours of a few rows at a time, since all of them as floats may not fit in memory."""
+    for rows in blocks(picture.shape):
+        yield rows, picture.tone.colours(picture.pixels[rows])
+
+
+def _assembled(shape: Shape, strips: Iterable[tuple[slice, Bytes]]) -> Image.Image:
+    whole = Image.new("RGB", (shape[1], shape[0]))
+    for rows, colours in strips:
+        whole.paste(Image.fromarray(colours), (0, rows.start))
+    return whole
+
+
+def cut_out(image: NDArray[Any], mask: Mask) -> Image.Image:
+    """The image on the mask, with soft edges."""
+    return Image.fromarray(matting.cut_out(np.asarray(shown(image).convert("RGB")), mask))
+
+
+def shown(image: NDArray[Any]) -> Image.Image:
+    """As it is if it is grey or RGB in 8 bits, and else as the models see it."""
+    if image.dtype == np.uint8 and image.shape[2:] in ((), (3,)):
+        return Image.fromarray(image)
+    return rendered(PreparedImage(image, like=image.shape[:2]))
+
+
+def _evenly(plane: Floats) -> Bytes:
+    return np.rint(plane * 255).astype(np.uint8)
+
+
+def rendered(picture: PreparedImage, grey_of: Callable[[Floats], Bytes] = _evenly) -> Image.Image:
+    """As the models see it, with each channel's values in [0, 1] turned into grey levels."""
+    strips = ((rows, np.dstack([*map(grey_of, rgb)])) for rows, rgb in _strips(picture))
+    return _assembled(picture.shape, strips)
+
+
+def blame_map(truth: Mask, blame: Floats) -> Image.Image:
+    """The truth in grey. Wrong pixels go from blue to yellow, which costs 100 times as much.
+
+    A volume is seen along its first axis.
+    """
+    truth, blame = (each.reshape(-1, *each.shape[-2:]).max(axis=0) for each in (truth, blame))
+    canvas = np.where(truth[..., np.newaxis], np.full(3, 75, np.uint8), np.uint8(15))
+    wrong = blame > 0
+    if wrong.any():
+        heat = 1 + np.log10(blame[wrong] / np.quantile(blame[wrong], 0.999)) / 2
+        canvas[wrong] = _heat(heat)
+    return Image.fromarray(canvas)
+
+
+def width_map(mask: Mask, chords: Floats, widths: Floats, unit: str) -> Image.Image:
+    """The mask in grey under its centre lines, which go from blue to yellow as they get wider.
+
+    A volume is seen along its first axis.
+    """
+    flat = mask.reshape(-1, *mask.shape[-2:]).max(axis=0)
+    canvas = np.full((len(flat) + _LEGEND, max(flat.shape[1], 240), 3), 15, np.uint8)
+    canvas[: len(flat), : flat.shape[1]][flat] = 75
+    canvas[-15:-5, 25:125] = _heat(np.linspace(0, 1, 100))
+    picture, top = Image.fromarray(canvas), float(widths.max(initial=0))
+    pen = ImageDraw.Draw(picture)
+    for chord, colour in zip(
+        chords[..., :-3:-1].round(), _heat(widths / (top or 1)).tolist(), strict=True
+    ):
+        pen.line(chord.ravel().tolist(), tuple(colour), 1 + max(flat.shape) // 1500)
+    for left, text in ((10, "0"), (132, f"{top:.3g} {unit} wide")):
+        pen.text((left, len(flat) + 4), text, "white")
+    return picture
+
+
+def _heat(shares: Floats) -> Ints:
+    stops = np.linspace(0, 1, len(_HEAT))
+    return np.column_stack([np.interp(shares, stops, channel) for channel in _HEAT.T]).astype(
+        np.uint8
+    )

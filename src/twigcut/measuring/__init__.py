@@ -1,1 +1,0 @@
-"""Lengths, widths and counts of thin objects."""

@@ -1,0 +1,192 @@
+"""The model itself."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, Any, Final, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, JsonValue, model_validator
+
+from .._utils.arrays import Floats
+from .._utils.files import write_atomically
+from ..data.hints import BACKGROUND, OBJECT, Hints
+from ..errors import InputError, NotSubmodularError
+from ..features import EDGE_CUES, NETWORK_CUES, PIXEL_CUES, PreparedImage
+from ..features.caps import N_DESCRIPTORS
+from ..features.catalog import Cue
+from ..graphcut.energy import Energy
+from ..graphcut.linear_energy import LinearEnergy
+from .automatic import AutomaticPredictor
+from .cascade import Cascade
+from .energy_builder import EnergyBuilder, require_one_cut
+
+FORMAT_VERSION: Final = 3
+
+#: The 51 unary and 12 pairwise features of Osokin and Kohli (2014).
+PAPER_CUES = ("rgb", "luv", "bias", "colour_posteriors", "distance_ramps", "contrast")
+
+
+class Caps(BaseModel):
+    """The cooperative part of a model."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    #: The share of a boundary that is still paid beyond its cap.
+    slope: float = Field(default=0.0, ge=0, le=1)
+    #: What each descriptor of a group adds to its cap.
+    weights: tuple[Annotated[FiniteFloat, Field(ge=0)], ...] = Field(
+        default=(0.0,) * N_DESCRIPTORS, min_length=N_DESCRIPTORS, max_length=N_DESCRIPTORS
+    )
+
+
+def _unary_cues(network: Cascade | AutomaticPredictor | None) -> dict[str, Cue[Any]]:
+    if isinstance(network, AutomaticPredictor):  # the others need seeds
+        return {"logit": NETWORK_CUES["logit"], "bias": PIXEL_CUES["bias"]}
+    return {**PIXEL_CUES, **(NETWORK_CUES if network else {})}
+
+
+class Model(BaseModel):
+    """Weights for named cues, and perhaps a network. Its fields are those of its file."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    format: Literal["twigcut-model"] = "twigcut-model"
+    version: Literal[3] = FORMAT_VERSION
+    #: What each feature of each pixel cue adds to the cost of the object.
+    unary: dict[str, tuple[FiniteFloat, ...]]
+    #: What each feature of each edge cue adds to the cost of a boundary.
+    pairwise: dict[str, tuple[FiniteFloat, ...]]
+    caps: Caps | None = None
+    #: A cascade reads the hints; a recogniser needs none. The head weighs what they give.
+    network: Annotated[Cascade | AutomaticPredictor, Field(discriminator="kind")] | None = None
+    #: The bundled model that stands in for this one on volumes.
+    for_volumes: Literal["volume"] | None = None
+    #: How the model was trained. For people to read; nothing depends on it.
+    training: dict[str, JsonValue] = {}
+    #: The fingerprints of its training images, so that an evaluation on them can say so.
+    trained_on: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _check_cues(self) -> Self:
+        for weights, known in ((self.unary, _unary_cues(self.network)), (self.pairwise, EDGE_CUES)):
+            if not weights:
+                raise InputError("it needs a pixel cue and an edge cue; train it again")
+            for name, values in weights.items():
+                if name not in known:
+                    raise InputError(f"it names the unknown cue {name!r}; upgrade twigcut")
+                if len(values) != known[name].n_features:
+                    raise InputError(f"it has {len(values)} weights for {name!r}; train it again")
+        if min(min(values) for values in self.pairwise.values()) < 0:
+            raise NotSubmodularError(
+                "it has a negative pairwise weight, so its energy is not submodular; "
+                "make every pairwise weight 0 or more"
+            )
+        return self
+
+    @classmethod
+    def blank(
+        cls, cues: Sequence[str], network: Cascade | AutomaticPredictor | None = None
+    ) -> Self:
+        """A model of these cues whose weights are all 0."""
+        unary, pairwise = (
+            {name: (0.0,) * known[name].n_features for name in cues if name in known}
+            for known in (_unary_cues(network), EDGE_CUES)
+        )
+        return cls(unary=unary, pairwise=pairwise, network=network)
+
+    @classmethod
+    def following(cls, network: Cascade | AutomaticPredictor) -> Self:
+        """A head that does as the network says, with a little smoothing."""
+        unary = {"logit": (0, 0, -2.0), "bias": (0.0,)}
+        return cls(unary=unary, pairwise={"contrast": (0, 0, 0, 2, 0, 0) * 2}, network=network)
+
+    def with_cues(self, *cues: str) -> Self:
+        """The same model, with weights of 0 for more pixel cues."""
+        blank = self.blank([*self.unary, *cues, *self.pairwise], self.network)
+        return self.model_copy(update={"unary": blank.unary | self.unary})
+
+    @property
+    def is_local(self) -> bool:
+        """Whether it can cut an image in tiles."""
+        cues = _unary_cues(self.network)
+        return bool(self.network and not self.caps) and all(
+            cues[name].is_local for name in self.unary
+        )
+
+    @property
+    def weights(self) -> Floats:
+        """All weights as one vector, the unary ones first."""
+        caps = self.caps.weights if self.caps else ()
+        return np.concatenate([*self.unary.values(), *self.pairwise.values(), caps])
+
+    def with_weights(self, weights: Floats, **notes: Any) -> Self:
+        """A model of the same cues. `notes` are its other fields, such as `training`."""
+        values = iter(weights.tolist())
+        unary, pairwise = (
+            {name: tuple(next(values) for _ in old) for name, old in part.items()}
+            for part in (self.unary, self.pairwise)
+        )
+        caps = self.caps and Caps(slope=self.caps.slope, weights=tuple(values))
+        return type(self)(unary=unary, pairwise=pairwise, caps=caps, network=self.network, **notes)
+
+    def cooperative(self) -> Self:
+        """A model of these cues, with the settings of Kohli, Osokin and Jegelka (2013).
+
+        Their unary is the colour evidence over 1.5; their edge weight is 2.5 plus 47.5 times a
+        contrast term; their cap is 0.005 of a group's weight. A model with a network keeps its own
+        weights, and its caps start at the same share.
+        """
+        if self.network is not None:
+            edges = float(np.mean([sum(part) / 2 for part in self.pairwise.values()]))
+            caps = self.caps or Caps(weights=(0, 0, 0, 0, 0.5 * edges, 0, 0, 0))
+            return self.model_copy(update={"caps": caps})
+        blank = self.blank([*self.unary, *self.pairwise])
+        return type(self)(
+            unary=blank.unary | {"colour_evidence": (0, 0, 0, -10 / 1.5)},
+            pairwise=blank.pairwise | {"contrast": (2.5, 0, 47.5, 0, 0, 0) * 2},
+            caps=Caps(weights=(*[0.5 * 2.5] * 4, 0.5 * 47.5, 0, 0, 0)),
+        )
+
+    def accepted(self, hints: Hints) -> Hints:
+        """The hints, with the labels that this model gives unasked. Refuses what it cannot use."""
+        network, labels = self.network, hints.labels
+        if hints.prior is not None and not isinstance(network, Cascade):
+            raise InputError("this model cannot repair a prior; use the model default or sam")
+        if isinstance(network, AutomaticPredictor):
+            if labels.max(initial=0) >= network.n_labels:
+                raise InputError(
+                    f"the seeds mark the label {labels.max()}, and the model knows only 0 to "
+                    f"{network.n_labels - 1}; mark only those"
+                )
+            return replace(hints, implied=range(network.n_labels))
+        if not labels.any():
+            is_settled = hints.prior is not None or hints.seeds.all()
+            if network is None or not (is_settled or hints.box is not None):
+                raise InputError(f"nothing marks the object; add a stroke on it (seed {OBJECT})")
+            if hints.box is None:  # an empty prior or accepted mask
+                hints = replace(hints, seeds=np.full_like(hints.seeds, BACKGROUND))
+            return replace(hints, implied=(0, 1))
+        if len(labels) > 1:
+            return hints
+        if network is None:
+            raise InputError(
+                f"nothing marks the background; add a stroke on it (seed {BACKGROUND})"
+            )
+        return replace(hints, implied=(0,))
+
+    def features(self, picture: PreparedImage, hints: Hints) -> LinearEnergy:
+        """The energy of this image under these hints, with the weights left open.
+
+        Its labels are the places of the accepted hints' labels.
+        """
+        hints = self.accepted(hints)
+        require_one_cut(len(hints.labels), picture.size)
+        return EnergyBuilder(self, picture, hints).features(picture.window)
+
+    def energy(self, picture: PreparedImage, hints: Hints) -> Energy:
+        return self.features(picture, hints).energy(self.weights)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON. A failure leaves an older file as it was."""
+        write_atomically(path, f"{self.model_dump_json(indent=1)}\n".encode())

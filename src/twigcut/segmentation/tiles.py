@@ -1,0 +1,53 @@
+"""Cut a large image in overlapping tiles, and only where its smaller levels leave doubt."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from .._utils.arrays import Floats, Ints
+from .._utils.resample import Window
+from .._utils.tiling import for_each, tiles_of
+from ..data.hints import Hints
+from ..features import PreparedImage
+from ..graphcut.cuts import Labeling
+from ..graphcut.energy import Energy
+from ..graphcut.minimize import minimize
+from ..models import Model
+from ..models.energy_builder import EnergyBuilder
+
+OVERLAPS = {2: 8, 3: 2}  # pixels; the unaries are strong, so a cut forgets its border soon
+
+
+def cut_in_tiles(
+    picture: PreparedImage,
+    hints: Hints,
+    model: Model,
+    watch: Callable[[Window, Floats], None] | None = None,
+) -> Labeling:
+    """Its energy is that of the tiles that were cut. `watch` is shown the unaries of each."""
+    survey, weights = EnergyBuilder(model, picture, hints), model.weights
+    (doubt, labels), overlap = survey.doubt(), OVERLAPS[picture.ndim]
+
+    def cut(tile: Window) -> float:
+        window = tile.widened(overlap, picture.shape)
+        rivals = survey.rivals(window)
+        energy = survey.features(window, rivals).energy(weights)
+        found = minimize(energy).labels
+        labels[tile.slices] = rivals[found[tile.within(window)]]
+        if watch:
+            watch(tile, energy.unary[:, *tile.within(window)])
+        return _value_within(energy, found, tile.within(window))
+
+    values = for_each(cut, tiles_of(picture.window, picture.shape, doubt, overlap))
+    return Labeling(labels, math.fsum(values), exact=False, bound=-math.inf)
+
+
+def _value_within(energy: Energy, labels: Ints, inner: tuple[slice, ...]) -> float:
+    """Of the inner pixels, and of the edges that start at them."""
+    unary = np.take_along_axis(energy.unary[:, *inner], labels[np.newaxis, *inner], axis=0)
+    weights, cut = (
+        energy.neighbours.split(each)[0][:, *inner]
+        for each in (energy.weights, energy.neighbours.cut_by(labels))
+    )
+    return float(unary.sum(dtype=float) + weights[cut].sum(dtype=float))

@@ -1,0 +1,1 @@
+"""Fit the networks below the head, on augmented samples."""

@@ -1,0 +1,199 @@
+"""Teach a network to find the user's kind of object with no hints."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from ..._utils.arrays import Floats, Ints
+from ..._utils.outline import coordinates
+from ..._utils.parallel import executor
+from ..._utils.resample import Window, fitted, resized, sampling
+from ..._utils.tiling import tiles_of
+from ...data.examples import Example, checked
+from ...errors import InputError, naming
+from ...features import PreparedImage
+from ...features.appearance import Appearance
+from ...models import Model
+from ...models.automatic import MAX_LABELS, AutomaticPredictor
+from ...models.unet import Sample, fit
+from ...models.unet.fitting import packed, unpacked
+from . import scribbles
+from .curriculum import thin_part_weights
+from .stage import Stage
+
+
+class TrainConfig(NamedTuple):
+    widths: tuple[int, ...]
+    crop: int
+    batch: int
+    most_steps: int
+
+
+COURSES = {
+    2: TrainConfig((16, 16, 32, 32), 64, 12, 2000),
+    3: TrainConfig((16, 16, 32), 32, 4, 1000),
+}
+CUES, RATE = ("colour", "contrast", "context"), 0.008
+FEWEST_STEPS, PIXELS_PER_STEP = 150, 500
+TILES_PER_LABEL = 24  # of a large image; the steps could make no use of more
+PLACES = 4000  # of each label in an image, on which crops are centred
+HEAD_PIXELS = 600_000  # in all examples together; the head has few weights
+
+
+class Sheet(NamedTuple):
+    """One example or a part of it, from which lessons are cropped."""
+
+    #: The planes are packed, and the target is labels.
+    whole: Sample
+    #: For each label that occurs, some of its pixels.
+    places: dict[int, Ints]
+    n_bands: int
+
+
+def recognising(start: Model | None, stage: Stage) -> tuple[Model, Iterator[Example] | None]:
+    """A model whose network is trained, and the examples for its head if they can teach it."""
+    given = start.network if start and isinstance(start.network, AutomaticPredictor) else None
+    with executor(stage.workers) as pool:
+        sheets = [
+            each for some in pool.map(_sheets_of, stage.checked_examples(), given) for each in some
+        ]
+        n_labels, ndim = _n_labels(sheets, given), sheets[0].whole.target.ndim
+        course, fields = COURSES[ndim], {"ndim": ndim, "n_bands": _n_bands(sheets)}
+        network = given or AutomaticPredictor.untrained(
+            CUES, course.widths, n_labels=n_labels, **fields
+        )
+        scribbled = any((sheet.whole.target < 0).mean() > 0.5 for sheet in sheets)
+        draw = _drawing(_completed(sheets) if scribbled else sheets, n_labels, course.crop)
+        n_pixels, latest = sum(sheet.whole.target.size for sheet in sheets), None
+        steps = int(np.clip(n_pixels // PIXELS_PER_STEP, FEWEST_STEPS, course.most_steps))
+
+        def learn() -> Floats:
+            nonlocal latest
+            nets = fit(network.net, draw, pool, steps, course.batch, RATE)
+            for net in stage.counting("Training the network", nets, steps):
+                latest = net.parameters
+            return net.parameters
+
+        try:
+            latest = stage.recall(network.weights, learn)
+        except KeyboardInterrupt:
+            if latest is None:
+                raise
+            stage.interrupted = True
+    model = Model.following(network.with_parameters(latest))
+    if scribbled:  # they show no outlines, so no loss on the layout can be judged by them
+        return model, None
+    # Leaning to the object closes gaps in faint lines, and even smoothing removes the specks.
+    head = {
+        "unary": model.unary | {"bias": (-1.4,)},
+        "pairwise": {"contrast": (1.0, 0, 0, 0, 0, 0) * 2},
+    }
+    model = model.model_copy(update=head if n_labels == 2 else {})
+    return model, (_for_head(checked(each), stage.n_examples) for each in stage.examples())
+
+
+def _sheets_of(example: Example, given: AutomaticPredictor | None) -> list[Sheet]:
+    """The whole example, or tiles of a large one."""
+    truth, cues = np.asarray(example.truth), given.cues if given else CUES
+    with naming(example.name):
+        if truth.max() >= MAX_LABELS:
+            raise InputError(
+                f"its truth holds the label {truth.max()}, and a model without seeds learns at "
+                f"most {MAX_LABELS - 1} classes; give all objects of one kind the same number"
+            )
+        picture = PreparedImage(example.image, example.spacing)
+        looks = given.look_at(picture) if given else Appearance(picture)
+    windows = _telling_tiles(truth) if picture.is_large else [picture.window]
+    return [
+        _sheet(looks.planes(each, cues), truth[each.slices].copy(), looks.n_bands)
+        for each in windows
+    ]
+
+
+def _telling_tiles(truth: Ints) -> list[Window]:
+    """For each label, tiles from all over the image that show it."""
+    tiles = tiles_of(Window.whole(truth.shape), truth.shape)
+    chosen: dict[Window, None] = {}
+    for label in range(int(truth.max()) + 1):
+        showing = [tile for tile in tiles if (truth[tile.slices] == label).any()]
+        chosen |= dict.fromkeys(showing[:: len(showing) // TILES_PER_LABEL + 1])
+    return list(chosen)
+
+
+def _sheet(planes: Floats, truth: Ints, n_bands: int) -> Sheet:
+    found = {label: coordinates(truth == label) for label in np.unique(truth[truth >= 0]).tolist()}
+    places = {label: each[:: len(each) // PLACES + 1].copy() for label, each in found.items()}
+    weight = thin_part_weights(truth).astype(np.float16)
+    return Sheet(Sample(packed(planes), truth, weight, overlap=0.3), places, n_bands)
+
+
+def _n_labels(sheets: Sequence[Sheet], given: AutomaticPredictor | None) -> int:
+    labels = set().union(*(sheet.places for sheet in sheets))
+    if len(labels) < 2:
+        lacking = "an object" if labels <= {0} else "any background"
+        raise InputError(f"no example shows {lacking}; add one that does")
+    if given and max(labels) >= given.n_labels:
+        raise InputError(
+            f"a truth holds the label {max(labels)}, and the model knows only 0 to "
+            f"{given.n_labels - 1}; train without it"
+        )
+    return given.n_labels if given else max(labels) + 1
+
+
+def _n_bands(sheets: Sequence[Sheet]) -> int:
+    if len({sheet.n_bands for sheet in sheets}) > 1:
+        raise InputError("the images differ in their number of channels; give all the same")
+    return sheets[0].n_bands
+
+
+def _completed(sheets: Sequence[Sheet]) -> list[Sheet]:
+    guesses = scribbles.completed(
+        [s.whole.planes[np.linspace(0, s.n_bands - 1, 3, dtype=int)] for s in sheets],
+        [s.whole.target for s in sheets],
+    )
+    return [
+        sheet._replace(whole=sheet.whole._replace(target=target, weight=weight))
+        for sheet, (target, weight) in zip(sheets, guesses, strict=True)
+    ]
+
+
+def _drawing(
+    sheets: Sequence[Sheet], n_labels: int, side: int
+) -> Callable[[np.random.Generator], Sample]:
+    sheets = [sheet for sheet in sheets if sheet.places]
+    ndim = sheets[0].whole.target.ndim
+    outputs = np.arange(n_labels)[n_labels == 2 :].reshape(-1, *[1] * ndim)
+
+    def draw(rng: np.random.Generator) -> Sample:
+        sheet = sheets[rng.integers(len(sheets))]
+        places = sheet.places[rng.choice(list(sheet.places))]
+        centre = places[rng.integers(len(places))] + rng.uniform(-0.4, 0.4, ndim) * side
+        window = Window.centred(centre, side, sheet.whole.target.shape)
+        # A volume is only mirrored, since its axes may differ in their spacing.
+        crop = sheet.whole.cropped(window).turned(int(rng.integers(8)))
+        gains = np.exp(rng.normal(0, 0.25) + rng.normal(0, 0.1, len(crop.planes)), dtype=np.float32)
+        planes = unpacked(crop.planes) * gains.reshape(-1, *[1] * ndim)
+        # An image's mean brightness depends on its objects.
+        planes[: sheet.n_bands] += rng.normal(0, 0.15)
+        target, weight = (part.astype(np.float32) for part in (crop.target == outputs, crop.weight))
+        return Sample(planes, target, weight, crop.overlap)
+
+    return draw
+
+
+def _for_head(example: Example, n_examples: int) -> Example:
+    """With seeds on all but the window that holds the most object, so that only that counts."""
+    truth = np.asarray(example.truth)
+    sides = np.array(fitted((1,) * truth.ndim, HEAD_PIXELS / n_examples, most=truth.shape))
+    cells = fitted(truth.shape, 1000)
+    shares = resized(truth[sampling(truth.shape)] > 0, cells)
+    held = ndimage.uniform_filter(
+        shares, np.maximum(sides * cells // truth.shape, 1), mode="constant"
+    )
+    centre = np.add(np.unravel_index(held.argmax(), cells), 0.5) * truth.shape / cells
+    seeds = np.maximum(truth, 0).astype(np.uint8) + 1
+    seeds[Window.centred(centre, sides, truth.shape).slices] = 0
+    return replace(example, seeds=seeds)

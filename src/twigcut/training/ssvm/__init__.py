@@ -1,0 +1,1 @@
+"""Fit a linear head with the structured SVM."""

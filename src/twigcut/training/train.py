@@ -1,0 +1,154 @@
+"""Train a model on images."""
+
+import os
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import Unpack
+
+import numpy as np
+
+from .. import losses
+from .._utils.resample import Window
+from ..data.examples import Example, checked
+from ..data.hints import Hints
+from ..errors import InputError, naming
+from ..features import PreparedImage
+from ..io.dataset import Dataset, by_class
+from ..models import Model, load_model
+from ..models.automatic import AutomaticPredictor
+from ..models.cascade import Cascade
+from ..models.energy_builder import EnergyBuilder
+from ..models.loading import suited
+from .networks import adaptation, recognition
+from .networks.cascades import manageable
+from .networks.stage import Stage
+from .options import Fit, Options, require_valid
+from .ssvm import trainer
+from .ssvm.oracle import ExampleOracle
+
+#: What the head of a cascade can learn of one kind of image, beyond the network's verdict.
+OWN_CUES = ("hidden", "rgb")
+
+
+def train(
+    examples: Iterable[Example],
+    loss: losses.Loss | str = "skeleton",
+    *,
+    model: Model | str | os.PathLike[str] | None = None,
+    unattended: bool = False,
+    cooperative: bool = False,
+    **options: Unpack[Options],
+) -> Model:
+    """Learn a model from images and their truths.
+
+    If any example has seeds it learns to segment from strokes, and else to segment with no
+    hints. The result is the same for any number of workers. Ctrl-C ends the training with
+    a warning, and returns the best model so far.
+
+    Parameters
+    ----------
+    examples
+        A data set from `read_dataset`, or any `Example` objects.
+    loss
+        What the model should avoid: one of `twigcut.losses`, or its name.
+    model
+        The model to start from; for examples with seeds, by default ``"default"``. It changes only
+        where held-out examples gain. Given a model that needs strokes, examples without seeds get
+        made-up ones. Of a model with no network, such as ``"paper"``, only the cues are used.
+    unattended
+        Learn to segment with no hints, although the examples have seeds.
+    cooperative
+        Also learn caps on what each kind of boundary costs. It takes several times as long.
+    regularizer
+        λ in ``λ/2 |w|² + mean loss``, for the linear head. By default cross-validation chooses it.
+    tolerance
+        The duality gap to stop at, as a share of the objective. By default 0.01.
+    tighten
+        The most rounds in which to move from the hinge bound to the tighter ramp bound. By
+        default 3; with 0 the result is the plain SVM's.
+    workers, cluster
+        The number of threads, by default one for each core; or a Dask scheduler's address.
+    checkpoint
+        A file in which progress is kept. The same call goes on from where it was stopped.
+    progress
+        Called with a `Progress` after every pass.
+    """
+    loss, start = losses.resolve(loss), None if model is None else load_model(model)
+    listed = examples if isinstance(examples, Sequence) else list(examples)
+    require_valid(len(listed), options)
+    if start is None and not unattended and _has_seeds(listed):
+        start = load_model("default")
+    needs_strokes = start is not None and not isinstance(start.network, AutomaticPredictor)
+    if unattended and needs_strokes:
+        raise InputError(f"the model {model} needs strokes; leave it out to train unattended")
+    if cooperative and not needs_strokes:
+        raise InputError("cooperative caps need seeds; leave them out to train unattended")
+
+    if isinstance(listed, Dataset) and not needs_strokes:
+        listed = Dataset(by_class(listed.entries))
+    stage = Stage(listed, loss, options)
+    start = start and suited(start, stage.ndim)
+    if start is None or not needs_strokes:
+        base, cases = recognition.recognising(start, stage)
+        options = {**options, "regularizer": options.get("regularizer") or trainer.PULLS[0]}
+    elif isinstance(start.network, Cascade):
+        base, cases = adaptation.adapted(start, start.network, stage)
+        base = base.with_cues(*OWN_CUES)
+    else:
+        base, cases = start, stage.examples()
+    if cooperative or base.caps:
+        base = base.cooperative()
+    if stage.interrupted or cases is None:
+        fit = Fit(base.weights, trainer.PULLS[0], 0, stage.interrupted)
+    else:
+        fit = fit_head(base, cases, len(listed), loss, **options)
+    if fit.interrupted:
+        warnings.warn("training was interrupted; this is the best model so far", stacklevel=2)
+    notes = {
+        "loss": repr(loss),
+        "regularizer": fit.regularizer,
+        "gap": fit.gap,
+        "interrupted": fit.interrupted,
+    }
+    inherited = start.trained_on if start and start.network else ()
+    seen = dict.fromkeys([*inherited, *stage.fingerprints])
+    return base.with_weights(fit.weights, training=notes | stage.notes, trained_on=tuple(seen))
+
+
+def _has_seeds(examples: Sequence[Example]) -> bool:
+    if isinstance(examples, Dataset):  # without reading it
+        return examples.has_seeds
+    return any(getattr(example, "seeds", None) is not None for example in examples)
+
+
+def fit_head(
+    model: Model,
+    examples: Iterable[Example],
+    n_examples: int,
+    loss: losses.Loss,
+    **options: Unpack[Options],
+) -> Fit:
+    """The structured SVM. Over a network it starts from the model's weights."""
+    trusted = model.network is not None
+    # The published settings are about ten times the size of learned weights.
+    guess = model.weights if trusted else model.weights / 10 if model.caps else None
+    return trainer.run(
+        prepare, examples, n_examples, model, loss, guess=guess, trusted=trusted, **options
+    )
+
+
+def prepare(example: Example, model: Model, loss: losses.Loss) -> ExampleOracle:
+    with naming(example.name):
+        if example.seeds is None:
+            raise InputError("it has no seeds; put strokes of the same name in the folder seeds/")
+        is_recogniser = isinstance(model.network, AutomaticPredictor)
+        example = checked(example if is_recogniser else manageable(example))
+        picture = PreparedImage(example.image, example.spacing)
+        hints = model.accepted(Hints.of(picture.shape, example.seeds))
+        window = Window.around(hints.seeds == 0, 0) if picture.is_large else picture.window
+        survey = EnergyBuilder(
+            model, picture if is_recogniser else picture.telling_apart(hints.seeds), hints
+        )
+        # A label that has no seed cannot be predicted, so it becomes unknown.
+        truth = hints.renumbered(np.asarray(example.truth)[window.slices])
+        return ExampleOracle(survey.features(window), truth, loss, picture.spacing)

@@ -1,1 +1,0 @@
-"""Pages in the browser, and the server behind them."""
