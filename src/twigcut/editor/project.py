@@ -17,11 +17,12 @@ from .._utils.arrays import Ints, Shape
 from .._utils.files import remove, write_atomically
 from ..errors import FileError, InputError
 from ..io import folders, output
+from ..io.classes import default_name
 from ..io.dataset import Entry, by_class, find_entries
 from ..io.images import SUFFIXES, read_flat_image
 from ..io.marks import Mark
 from ..io.masks import read_mask
-from ..io.objects import class_names, default_name
+from ..io.objects import class_names
 from ..io.stored import Stored, read_stored, write_stored
 from ..models import BUNDLED
 from . import starting

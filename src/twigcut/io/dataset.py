@@ -14,10 +14,10 @@ from .._utils.arrays import Ints
 from ..data.examples import Example
 from ..errors import FileError, InputError, TwigcutError
 from . import folders
-from .classes import colours_of, in_classes
 from .images import ImageFile, size_of
 from .marks import Mark, MarkName, Painting, read_painting, read_strokes
 from .masks import as_labels, label_table, require_dark_background
+from .numbering import colours_of, in_classes
 from .pairing import labels_under, read_together
 from .seeds import Strokes, distinct_marks
 

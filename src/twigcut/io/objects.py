@@ -1,10 +1,9 @@
 """Masks as numbered objects with classes: from a file, a folder, a data set or the editor."""
 
-import json
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -15,10 +14,11 @@ from .._utils.arrays import Ints
 from .._utils.limits import MAX_VALUES
 from ..errors import FileError, TwigcutError
 from . import folders
-from .classes import colours_of, in_classes
+from .classes import ClassList, read_classes
 from .dataset import Entry, by_class, read_dataset
 from .marks import Mark, read_painting
 from .masks import label_table, read_mask, require_dark_background
+from .numbering import colours_of, in_classes
 from .seeds import distinct_marks
 
 #: In a data set: the classes' names, a line each.
@@ -38,11 +38,10 @@ class Labelled:
     has_classes: bool = False
     image: Path | None = None
     objects: Path | None = None
-    class_names: tuple[str, ...] = ()
+    classes: ClassList = field(default_factory=ClassList)
 
     def class_name(self, number: int) -> str:
-        names = self.class_names
-        return names[number - 1] if number <= len(names) else default_name(number)
+        return self.classes.get(number).name
 
     def read_labels(self) -> Ints:
         """Objects that have numbers of their own stay apart. Unknown pixels are background."""
@@ -61,10 +60,6 @@ class Labelled:
         elif objects is None:
             objects, labels = labels, np.minimum(labels, 1)
         return objects, classes_of(objects, labels)
-
-
-def default_name(number: int) -> str:
-    return "object" if number == 1 else f"class {number}"
 
 
 def numbered_objects(path: Path | None, labels: Ints) -> Ints | None:
@@ -122,17 +117,8 @@ def _colours(paths: Iterable[Path], background: str | None) -> Sequence[Mark]:
 
 
 def class_names(root: Path) -> tuple[str, ...]:
-    try:
-        project = root / folders.EDITS / "project.json"
-        if project.exists() and (classes := json.loads(project.read_bytes())["classes"]):
-            return tuple(each["name"] for each in classes)
-        if (listed := root / CLASS_NAMES).exists():
-            return tuple(
-                line.strip() for line in listed.read_text("utf-8-sig").strip().splitlines()
-            )
-    except (OSError, ValueError, LookupError, TypeError) as error:
-        raise FileError(f"cannot read the names of the classes in {root}: {error}") from None
-    return ()
+    classes = read_classes(root)
+    return tuple(classes.get(number).name for number in range(1, classes.top + 1))
 
 
 def objects_beside(entry: Entry) -> Path | None:
@@ -147,7 +133,7 @@ def _of_dataset(root: Path, background: str | None, has_classes: bool) -> list[L
     entries = [entry for entry in read_dataset(root, background).entries if entry.mask]
     if not entries:
         raise FileError(f"{root} has no masks; give a folder of masks, or a data set with some")
-    names = class_names(root)
+    classes = read_classes(root)
 
     def truth(entry: Entry) -> Ints:
         return np.asarray(entry.read().truth)
@@ -158,10 +144,10 @@ def _of_dataset(root: Path, background: str | None, has_classes: bool) -> list[L
             f"{e.name}{folders.ending_of(e.image)}",
             e.mask,
             partial(truth, e),
-            has_classes or len(names) > 1,
+            has_classes or len(classes.classes) > 1,
             e.image,
             objects_beside(e),
-            names,
+            classes,
         )
         for e in by_class(entries)
         if e.mask

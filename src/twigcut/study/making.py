@@ -12,11 +12,11 @@ from .._utils.files import new_folder
 from .._utils.parallel import executor
 from ..errors import FileError, InputError
 from ..io import folders
-from ..io.classes import in_classes
 from ..io.dataset import Entry, by_class, read_dataset
 from ..io.images import ImageFile, require_flat
 from ..io.marks import read_painting
 from ..io.masks import label_table, require_dark_background
+from ..io.numbering import in_classes
 from .folder import MAX_METHODS, Plan, Study
 from .tables import OTHER_COLUMNS
 

@@ -31,7 +31,7 @@ def export(
     """`target` is a file for COCO, and a new folder for the rest."""
     if kind == "cutout" and not all(each.image for each in sources):
         raise InputError("cut-outs need the images too; give a data set with images/ and masks/")
-    n_classes = len(sources[0].class_names) or 1
+    n_classes = sources[0].classes.top or 1
 
     def converted(convert: Callable[[Sheet], Any]) -> Iterator[Any]:
         nonlocal n_classes
