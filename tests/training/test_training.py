@@ -7,8 +7,9 @@ import pytest
 from scipy import ndimage
 
 import twigcut
-from twigcut import losses, training
+from twigcut import losses
 from twigcut.training.ssvm.oracle import ExampleOracle
+from twigcut.training.train import prepare
 
 QUICK = {"model": "paper", "regularizer": 1e-3, "tighten": 1}
 
@@ -196,7 +197,7 @@ def test_contracting_the_seeded_pixels_changes_no_answer(beetle, model, loss, mo
     answers = []
     for share in (0, 1):
         monkeypatch.setattr("twigcut.training.ssvm.oracle.MOST_FREE_TO_CONTRACT", share)
-        case = training.images.prepare(example, model, losses.NAMED[loss])
+        case = prepare(example, model, losses.NAMED[loss])
         answers.append(np.append(*case.most_violated(model.weights / 2e4)))
     assert answers[0].any()
     assert answers[0] == pytest.approx(answers[1], abs=1e-6)
