@@ -84,6 +84,36 @@ def test_the_form_of_an_array_changes_nothing(cup, form):
     assert np.array_equal(given, before, equal_nan=True)
 
 
+@pytest.mark.parametrize("axis", [0, 1, -1])
+def test_the_channel_axis_can_be_named(beetle, axis):
+    image, box = channels_of(beetle, 7, 5, np.random.default_rng(0)), (9, 4, 70, 60)
+    moved, expected = np.moveaxis(image, -1, axis), twigcut.segment(image, box=box).mask
+    assert np.array_equal(twigcut.segment(moved, box=box, channel_axis=axis).mask, expected)
+    canvas = twigcut.Canvas(moved, channel_axis=axis)
+    assert canvas.seeds.shape == expected.shape
+    assert np.array_equal(canvas.set_box(box).mask, expected)
+    with pytest.raises(twigcut.InputError, match="channel axis cannot be 3"):
+        twigcut.segment(moved, box=box, channel_axis=3)
+
+
+@pytest.mark.parametrize(("dtype", "nodata"), [("u1", 0), ("u2", 60000), ("f4", -3.3e7)])
+def test_a_named_value_is_no_data(beetle, dtype, nodata):
+    image = beetle.image.astype(dtype)
+    image[beetle.truth > 0, 2] = 0  # a colour, though one of its channels is 0
+    gaps = image.astype(np.float32)
+    image[:, 50:], gaps[:, 50:] = nodata, np.nan
+    expected = twigcut.segment(gaps, beetle.seeds).mask
+    assert np.array_equal(twigcut.segment(image, beetle.seeds, nodata=nodata).mask, expected)
+    assert np.array_equal(twigcut.Canvas(image, nodata=nodata).paint(beetle.seeds).mask, expected)
+
+
+def test_beside_a_named_value_a_usual_fill_value_is_data(beetle):
+    truth = beetle.truth > 0
+    truth[30:34, :40] = True
+    image = np.where(truth, -9999, beetle.image[..., 0].astype(np.int16))
+    assert iou(twigcut.segment(image, beetle.seeds, nodata=np.nan).mask, truth) > 0.95
+
+
 def test_a_rare_colour_is_no_hot_pixel():
     image = np.full((2000, 2000), 100, np.uint8)
     image[:1000], image[500, 300:600], image[[5, 9], [5, 9]] = 120, 200, 255

@@ -93,7 +93,7 @@ def spatial_shape(
     if like == shape[1:] != shape[:ndim] and len(shape) > 2:
         raise InputError(
             f"sizes differ: the image has shape {shape} and its hints have {like}; put channels "
-            "last, as in (height, width, 3), and give a volume hints on all its slices"
+            "last or pass channel_axis=0, and give a volume hints on all its slices"
         )
     return shape[:ndim]
 

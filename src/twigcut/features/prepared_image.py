@@ -269,8 +269,8 @@ def _opponents(rgb: Floats) -> Floats:
 
 def _declared_blank(image: ArrayLike, pixels: NDArray[Any]) -> Mask | None:
     """A masked array's mask, or where a usual value for no data lies far from all the rest."""
-    if isinstance(image, np.ma.MaskedArray) and np.ma.is_masked(image):
-        return np.ma.getmaskarray(image)
+    if isinstance(image, np.ma.MaskedArray):
+        return np.ma.getmaskarray(image) if np.ma.is_masked(image) else None
     if pixels.dtype.kind not in "if":
         return None
     ends = (pick.reduce(pixels, None) for pick in (np.fmin, np.fmax))

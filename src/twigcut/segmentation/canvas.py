@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from .._utils.arrays import Ints, Mask, as_numbers, as_seeds, require_shape
 from ..data.hints import Hints
+from ..data.images import ImageOptions
 from ..errors import InputError
 from ..graphcut import binary
 from ..graphcut.cuts import Labeling
@@ -51,11 +52,13 @@ class Canvas:
         model: Model | str | os.PathLike[str] = "default",
         *,
         spacing: ArrayLike | None = None,
+        channel_axis: int | None = None,
+        nodata: float | None = None,
     ) -> None:
         #: May be replaced at any time.
         self.model = load_model(model)
-        self.picture = picture_for(image, spacing, self.model)
-        self._given = image, spacing
+        self._given = image, spacing, ImageOptions(channel_axis, nodata)
+        self.picture = picture_for(*self._given, self.model)
         self._graph: Graph | None = None
         self._history, self._place = [_State(np.empty(0, np.intp), np.empty(0, np.uint8))], 0
         self._solved: tuple[_State, Model, Labeling] | None = None

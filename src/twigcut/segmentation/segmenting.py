@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from .._utils.arrays import as_numbers
 from ..data.hints import Hints
+from ..data.images import ImageOptions
 from ..features import PreparedImage
 from ..graphcut.cuts import Labeling, solve
 from ..graphcut.energy import Energy
@@ -32,6 +33,8 @@ def segment(
     keep: ArrayLike | None = None,
     connected: bool = False,
     spacing: ArrayLike | None = None,
+    channel_axis: int | None = None,
+    nodata: float | None = None,
 ) -> Labeling:
     """Cut objects out of an image or a volume.
 
@@ -56,6 +59,10 @@ def segment(
         Join what the seeds of each object mark, and drop the pieces that they do not mark.
     spacing
         The size of a pixel along each axis of `shape`. Only the ratios count.
+    channel_axis
+        The axis of `image` that holds its channels, such as 0 for ``(channels, height, width)``.
+    nodata
+        The value of pixels that hold no data. They count like NaN, or a masked array's mask.
 
     Examples
     --------
@@ -66,25 +73,27 @@ def segment(
            [0, 0, 1, 1]], dtype=uint8)
     """
     model, hint = load_model(model), next((h for h in (seeds, prior, keep) if h is not None), None)
-    picture = picture_for(image, spacing, model, hint, box)
+    picture = picture_for(image, spacing, ImageOptions(channel_axis, nodata), model, hint, box)
     return label(picture, Hints.of(picture.shape, seeds, prior, box, keep), model, connected)
 
 
 def picture_for(
     image: ArrayLike,
     spacing: ArrayLike | None,
+    options: ImageOptions,
     model: Model,
     hint: ArrayLike | None = None,
     box: ArrayLike | None = None,
 ) -> PreparedImage:
     """A hint, a box, or a model that needs neither says whether three axes are a volume."""
+    like = None
     if hint is not None:
-        return PreparedImage(image, spacing, as_numbers(hint, "a hint").shape)
-    if box is not None:
-        return PreparedImage(image, spacing, (0,) * (as_numbers(box, "the box").size // 2))
-    if isinstance(model.network, AutomaticPredictor):
-        return PreparedImage(image, spacing, (0,) * model.network.ndim)
-    return PreparedImage(image, spacing)
+        like = as_numbers(hint, "a hint").shape
+    elif box is not None:
+        like = (0,) * (as_numbers(box, "the box").size // 2)
+    elif isinstance(model.network, AutomaticPredictor):
+        like = (0,) * model.network.ndim
+    return PreparedImage(*options.apply(image, spacing, like), like)
 
 
 def label(
