@@ -46,7 +46,6 @@ def retouch(path):
 SPOILERS = {
     "missing": Path.unlink,
     "cut short": lambda path: path.write_bytes(path.read_bytes()[:-30]),
-    "unstamped": lambda path: twigcut.write_mask(path, np.zeros((64, 80), bool)),
     "another image's": lambda path: shutil.copy("out/beetle0.png", path),
 }
 

@@ -10,16 +10,17 @@ import numpy as np
 from .._utils.arrays import Ints
 from ..data.hints import BACKGROUND, OBJECT
 from ..errors import InputError, naming
-from ..io import drawing, output
+from ..io import drawing, output, replacing
 from ..io.dataset import Entry, fitted_painting
+from ..io.formats import read_raster
 from ..io.images import ImageFile, size_of
 from ..io.marks import Mark
 from ..io.masks import as_labels, label_table
+from ..io.replacing import Kind
 from ..io.scale import Scale
 from ..models import Model
 from ..models.automatic import AutomaticPredictor
 from ..segmentation import segment
-from . import stamps
 
 
 class Pointing(NamedTuple):
@@ -59,17 +60,19 @@ class Job:
     overlay: Path | None
     #: Why it cannot run, if that is known from the start.
     fault: str | None = None
+    #: Whether the user named its very outputs, and not a folder for them.
+    is_named: bool = False
 
     @property
     def inputs(self) -> list[Path]:
         return [path for path in (*self.entry.files, self.entry.painted_on, self.prior) if path]
 
     @property
-    def outputs(self) -> list[Path]:
-        return [path for path in (self.mask, self.overlay) if path]
+    def outputs(self) -> dict[Path, Kind]:
+        return {self.mask: Kind.MASK} | ({self.overlay: Kind.OVERLAY} if self.overlay else {})
 
-    def run(self, model: Model, shared: Labels = Labels(), recipe: str | None = None) -> None:  # noqa: B008
-        """With a `recipe`, the outputs are stamped as made from it."""
+    def run(self, model: Model, shared: Labels = Labels(), recipe: str = "") -> None:  # noqa: B008
+        """The outputs are stamped as made from `recipe`."""
         image, pointing = ImageFile(self.entry.image), self.pointing
         image.load()
         if pointing.ndim and not (self.entry.seeds or self.prior):
@@ -95,14 +98,26 @@ class Job:
         values, palette = output.mask_values(
             labels if n_labels > 2 else labels > 0, n_labels, self.mask
         )
-        texts = stamps.stamp(recipe, values) if recipe else {}
+        is_png = self.mask.suffix.lower() == ".png"
+        texts = replacing.stamp(Kind.MASK, values, palette if is_png else None, recipe)
         output.write_numbers(self.mask, values, palette, like, texts)
         if self.overlay and labels.ndim == 2:
             picture = drawing.overlay(image.pixels, labels, seeds)
-            output.write_picture(self.overlay, picture, **texts)
+            replacing.write_drawing(self.overlay, picture, Kind.OVERLAY, recipe)
         elif self.overlay:
             slices = drawing.overlaid_slices(image.pixels, labels, seeds)
+            texts = replacing.stamp(Kind.OVERLAY, slices, recipe=recipe)
             output.write_stack(self.overlay, slices, labels.ndim, like, texts)
+
+    def has_redrawable_overlay(self, shared: Labels) -> bool:
+        """Whether the overlay's file is exactly what the mask's file and the inputs give."""
+        assert self.overlay
+        image, mask = ImageFile(self.entry.image), read_raster(self.mask).values[..., 0]
+        image.fit(mask.shape)
+        seeds, _ = self._seeds(image, shared.marks)
+        labels = mask if mask.max() != 255 else (mask > 0) * max(int(seeds.max()) - 1, 1)
+        drawn = drawing.overlaid_slices(image.pixels, labels, seeds)
+        return np.array_equal(drawn, read_raster(self.overlay).values)
 
     def read_prior(self, image: ImageFile) -> Ints | None:
         if self.prior is None:

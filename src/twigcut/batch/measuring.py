@@ -12,7 +12,7 @@ from ..errors import FileError, InputError, naming
 from ..io import drawing
 from ..io.formats import read_header
 from ..io.objects import Labelled
-from ..io.output import write_picture
+from ..io.replacing import Kind, write_drawing
 from ..io.scale import Scale
 from ..skeleton.measures import Measurement, each_label, summed
 
@@ -50,10 +50,10 @@ class Table:
             parts = dict(each_label(labels, spacing))
         whole = summed(list(parts.values()), labels.ndim)
         if path := self.drawing_of(source):
-            write_picture(
-                path,
-                drawing.width_map(labels > 0, whole.chords / spacing, whole.widths, scale.unit),
+            picture = drawing.width_map(
+                labels > 0, whole.chords / spacing, whole.widths, scale.unit
             )
+            write_drawing(path, picture, Kind.WIDTHS)
         if not self.per_object:
             return [[source.file, scale.unit, *self._cells(whole)]]
         return [

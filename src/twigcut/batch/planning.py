@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..errors import FileError, InputError, TwigcutError
-from ..io import folders, output
+from ..io import folders, output, replacing
 from ..io.dataset import Entry, find_entries, require_files
 from ..io.formats import NIFTI, TIFF, read_header
 from ..io.marks import read_strokes
@@ -15,7 +15,6 @@ from ..io.masks import require_dark_background
 from ..io.seeds import Strokes
 from ..models import Model
 from ..models.automatic import AutomaticPredictor
-from . import stamps
 from .job import Job, Pointing
 
 
@@ -37,10 +36,9 @@ def plan(
     priors = [job.prior for job in jobs if job.prior]
     if priors and (pointing.background is None or jobs[0].entry.seeds):
         require_dark_background(list(dict.fromkeys(priors)))
-    output.require_distinct(
-        [path for job in jobs for path in job.outputs],
-        {path for job in jobs for path in job.inputs},
-        within=[path for path in (source, pointing.seeds, pointing.prior) if path],
+    replacing.require_apart(
+        [path for job in jobs for path in (job.mask, job.overlay) if path],
+        [source, pointing.seeds, pointing.prior, *(path for job in jobs for path in job.inputs)],
     )
     return jobs
 
@@ -53,7 +51,7 @@ def _job_of_image(image: Path, pointing: Pointing, mask: Path, overlay: Path | N
         output.picture_format(overlay)
     elif overlay and overlay.suffix.lower() not in TIFF:
         raise FileError(f"the overlay of a volume is a stack; end the name {overlay} in .tif")
-    return [Job(entry, pointing, pointing.prior, mask, overlay)]
+    return [Job(entry, pointing, pointing.prior, mask, overlay, is_named=True)]
 
 
 def _jobs_of_folder(
@@ -64,7 +62,8 @@ def _jobs_of_folder(
         if folder.is_file():
             raise FileError(f"{folder} is a file, and {source} a folder; write to a folder")
     images = source / "images" if (source / "images").is_dir() else source
-    skip += stamps.stamped_in(images, skip)  # they lie among the images, and are none
+    # Earlier outputs may lie among the images, and are none.
+    skip += filter(replacing.read_stamp, folders.files_in(images, skip))
     entries = find_entries(source, pointing.seeds, pointing.background, skip, twins=True)
     if pointing.seeds and pointing.seeds.is_file():
         photo = _photo_under(pointing.seeds, entries)

@@ -1,6 +1,7 @@
 """Run many jobs: as many at once as memory allows, each on its own, and none twice."""
 
 import hashlib
+import logging
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -10,13 +11,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .._utils.cluster import WorkerLostError
-from .._utils.parallel import Executor, affordable_workers, executor
+from .._utils.parallel import Executor, affordable_workers, attempted, executor
 from ..errors import FileError, TwigcutError
+from ..io import replacing
+from ..io.folders import listing
 from ..io.formats import read_header
 from ..io.images import ImageFile
+from ..io.replacing import Kind, State
 from ..io.seeds import Strokes, objects_of_job
 from ..models import Model
-from . import stamps
 from .job import Job, Labels
 
 # What one image takes, in bytes. A local model works on a large one in tiles.
@@ -45,6 +48,7 @@ def run_all(
         weights = hashlib.sha256(model.model_dump_json().encode()).hexdigest()
         options = jobs[0].pointing._replace(seeds=None, prior=None)
         settings = repr((version("twigcut"), weights, options, shared))
+        _require_room(jobs, shared, settings, pool)
         n_done = 0
         while n_done < len(jobs):
             try:
@@ -97,19 +101,70 @@ def _labels_of(job: Job) -> Labels:
     return Labels()
 
 
+def _require_room(jobs: Sequence[Job], shared: Labels, settings: str, pool: Executor) -> None:
+    """Name the files that are in the way, and stop unless the folder holds an earlier run."""
+    found = pool.map(attempted, jobs, _in_the_way, shared, settings)
+    if kept := [path for path in found if isinstance(path, Path)]:
+        stamps = map(replacing.read_stamp, {job.mask for job in jobs}.difference(kept))
+        if not any(stamp and stamp.kind == Kind.MASK for stamp in stamps):
+            raise FileError(replacing.refusal(kept))
+        names = listing([str(path) for path in kept])
+        logging.getLogger("twigcut").warning(f"Going on without replacing {names}")
+
+
+def _in_the_way(job: Job, shared: Labels, settings: str) -> Path | None:
+    """The first output that is neither replaceable nor this job's own mask, retouched."""
+    if job.is_named or job.fault:
+        return None
+    state = replacing.state_of(job.mask, Kind.MASK)
+    if state is State.FOREIGN:
+        return job.mask
+    if state is State.RETOUCHED:
+        stamp = replacing.read_stamp(job.mask)
+        # The recipes of an older format cannot be compared.
+        is_own = stamp and (stamp.version == 2 or stamp.recipe == _recipe(job, settings))
+        return None if is_own else job.mask
+    if job.overlay is None or replacing.is_replaceable(job.overlay, Kind.OVERLAY):
+        return None
+    stamp = replacing.read_stamp(job.overlay)
+    with suppress(TwigcutError):  # that format has no hash of an overlay's own pixels
+        if stamp and stamp.version == 2 and job.has_redrawable_overlay(shared):
+            return None
+    return job.overlay
+
+
+def _recipe(job: Job, settings: str) -> str:
+    """By the inputs' content, which unlike their times survives a copy and notices a restore."""
+    recipe = hashlib.sha256(settings.encode(errors="backslashreplace"))
+    for path in job.inputs:
+        try:
+            with path.open("rb") as file:
+                recipe.update(hashlib.file_digest(file, "sha256").digest())
+        except OSError as error:
+            raise FileError(f"cannot read {path}: {error.strerror}; check the path") from None
+    return recipe.hexdigest()[: replacing.DIGITS]
+
+
+def _is_done(job: Job, recipe: str) -> bool:
+    def is_current(path: Path, kind: Kind) -> bool:
+        stamp = replacing.read_stamp(path)
+        is_alike = stamp is not None and stamp.recipe == recipe
+        return is_alike and replacing.state_of(path, kind) is State.UNCHANGED
+
+    return all(is_current(*each) for each in job.outputs.items())
+
+
 def _attempt(job: Job, model: Model, shared: Labels, settings: str) -> Outcome:
     if job.fault:
         return Outcome(job.fault)
     try:
-        recipe = stamps.recipe_of(settings, job.inputs)
-        state = stamps.state_of(recipe, job.mask, job.overlay)
-        if state is stamps.State.FOREIGN:
-            return Outcome(
-                f"{job.mask} was retouched, or made by another program, so it is left as it is; "
-                "move it away to have it made again"
-            )
-        if state is not stamps.State.DUE:
-            return Outcome(was_done=True, is_retouched=state is stamps.State.RETOUCHED)
+        recipe = _recipe(job, settings)
+        if _is_done(job, recipe):
+            return Outcome(was_done=True)
+        if path := _in_the_way(job, shared, settings):  # again, as hours may have passed
+            return Outcome(replacing.refusal([path]))
+        if not job.is_named and replacing.state_of(job.mask, Kind.MASK) is State.RETOUCHED:
+            return Outcome(was_done=True, is_retouched=True)
         job.run(model, shared, recipe)
     except TwigcutError as error:
         is_named = str(job.entry.image) in str(error)

@@ -33,6 +33,7 @@ def demo(
 
     from .. import batch
     from ..data import sample_photo
+    from ..io import replacing
     from ..io.output import write_picture
     from ..io.seeds import write_seeds
     from ..models import load_model
@@ -40,8 +41,15 @@ def demo(
     photo, seeds, mask, overlay = (
         output / f"camera{part}.png" for part in ("", "-seeds", "-mask", "-overlay")
     )
-    write_picture(photo, Image.fromarray(sample_photo.image()))
-    write_seeds(seeds, sample_photo.seeds())
+    pixels, strokes = sample_photo.image(), sample_photo.seeds()
+    replacing.require_replaceable(
+        derived={mask: replacing.Kind.MASK, overlay: replacing.Kind.OVERLAY},
+        known={photo: pixels, seeds: strokes},
+    )
+    if not photo.exists():
+        write_picture(photo, Image.fromarray(pixels))
+    if not seeds.exists():
+        write_seeds(seeds, strokes)
     model = load_model()
     batch.plan(photo, batch.Pointing(seeds), model, mask, overlay)[0].run(model)
     print(NEXT_STEPS.format(overlay=printable(overlay)))

@@ -37,15 +37,14 @@ def evaluate(
     from ..io import output
     from ..io.dataset import read_dataset
     from ..io.figures import new_figure
+    from ..io.replacing import require_replaceable
     from ..models import load_model
 
     examples = read_dataset(dataset, background)
     if plot:  # fail now, and not after the work
         output.picture_format(plot)
-        output.require_distinct(
-            [plot], [path for each in examples.entries for path in each.files], [dataset]
-        )
-        output.require_writable(plot)
+        inputs = [dataset, Path(model), *(path for each in examples.entries for path in each.files)]
+        require_replaceable(named=[plot], inputs=inputs)
         new_figure()
     loaded = load_model(model)
     if cluster is None:

@@ -27,8 +27,12 @@ def export(
     """Write masks as COCO, YOLO, GeoJSON for QuPath, masks for RhizoVision, or cut-outs."""
     from ..io.annotations import exporting
     from ..io.objects import find_labelled
+    from ..io.replacing import require_replaceable
 
     sources = find_labelled(source, background, classes)
+    if kind == "coco":  # the others fill a new folder
+        inputs = [source, *(path for each in sources for path in each.files)]
+        require_replaceable(named=[output], inputs=inputs)
     with counter("Exporting", len(sources)) as advance:
         exporting.export(sources, kind.value, output, advance)
     say(f"Wrote {len(sources)} images' objects to {output}")

@@ -37,7 +37,7 @@ def measure(
     from .._utils.parallel import attempted, executor
     from ..batch.measuring import Table
     from ..io.objects import find_labelled
-    from ..io.output import require_distinct, require_writable
+    from ..io.replacing import Kind, require_replaceable
     from ..io.scale import Scale
     from ..io.sheets import as_csv
 
@@ -49,10 +49,11 @@ def measure(
     edges = options.numbers(width_classes, "--width-classes", "numbers such as 2,5,10")
     table = Table(per_object, scale, edges, draw)
     sources = find_labelled(source, background, classes, draw)
-    inputs = [path for each in sources for path in (each.mask, each.image, each.objects) if path]
-    require_distinct([output], inputs)
-    require_distinct(filter(None, map(table.drawing_of, sources)), inputs, [draw] if draw else [])
-    require_writable(output)
+    require_replaceable(
+        named=[output],
+        derived=dict.fromkeys(filter(None, map(table.drawing_of, sources)), Kind.WIDTHS),
+        inputs=[source, *(path for each in sources for path in each.files)],
+    )
 
     rows, failures = [], []
     with counter("Measuring", len(sources)) as advance, executor(workers) as pool:

@@ -82,8 +82,7 @@ def report(
     ] = None,
 ) -> None:
     """Write report.html, report.csv and answers.csv, and print the loss that agrees best."""
-    from .._utils.files import write_atomically
-    from ..io.output import require_distinct
+    from ..io.replacing import Kind, require_replaceable, set_aside_old_report, write_text
     from ..study import tables
     from ..study.folder import Study
     from ..study.report import Report
@@ -91,10 +90,11 @@ def report(
     study = Study(folder)
     rows = tables.rows_of(study) + (tables.read_rows(answers, study.plan) if answers else [])
     paths = [(output or folder) / name for name in ("report.html", "report.csv", "answers.csv")]
-    require_distinct(paths, [answers] if answers else [])
+    set_aside_old_report(paths, answers)
+    require_replaceable(derived=dict.fromkeys(paths, Kind.TEXT), inputs=[answers])
     found = Report(study, rows)
     texts = found.to_html(), found.to_csv(), tables.to_csv(rows, study.plan)
     for path, text in zip(paths, texts, strict=True):
-        write_atomically(path, text.encode())
+        write_text(path, text)
     say(f"Wrote {paths[0]}. This loss agrees best with the raters:")
     print(found.best_mix)

@@ -46,19 +46,20 @@ def train(
     From masks and strokes it learns to segment from strokes. From either alone it learns to segment
     with no hints.
 
-    Ctrl-C saves the best model so far. After that or a crash, the same command goes on from where
-    it stopped.
+    Ctrl-C saves the best model so far, but never over a finished one. After that or a crash, the
+    same command goes on from where it stopped.
     """
     from .. import training
     from ..io.dataset import read_dataset
-    from ..io.output import require_distinct, require_writable
+    from ..io.replacing import Kind, free_path, require_replaceable
     from ..models.automatic import AutomaticPredictor
 
     examples = read_dataset(dataset, background)
+    checkpoint = Path(f"{output}.checkpoint")
     inputs = [path for entry in examples.entries for path in entry.files]
-    require_distinct([output], [*inputs, *([Path(model)] if model else [])])
-    require_writable(output)
-    checkpoint = output.with_name(f"{output.name}.checkpoint")
+    inputs += [dataset, Path(model)] if model else [dataset]
+    require_replaceable(named=[output], derived={checkpoint: Kind.CHECKPOINT}, inputs=inputs)
+    output.parent.mkdir(parents=True, exist_ok=True)
     with progress_bar() as bar, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "training was interrupted")
         task = bar.add_task("Starting", total=1.0001, note="")  # never full, so its clock runs on
@@ -81,10 +82,15 @@ def train(
             checkpoint=checkpoint,
             progress=show,
         )
-    trained.save(output)
-    if trained.training["interrupted"]:
-        say(f"Interrupted: {output} holds the best model so far. Run this again to go on.")
+    if trained.is_interrupted:
+        path, kept = output, ""
+        if not trained.may_replace(output):
+            path = free_path(output.with_name(f"{output.stem}-interrupted.json"))
+            kept = f", and {output} is as it was"
+        trained.save(path)
+        say(f"Interrupted: {path} holds the best model so far{kept}. Run this again to go on.")
         raise Exit(INTERRUPTED)
+    trained.save(output)
     checkpoint.unlink(missing_ok=True)
     needs = "no hints" if isinstance(trained.network, AutomaticPredictor) else "strokes"
     say(f"Wrote {output}, a model that needs {needs}.")

@@ -23,6 +23,7 @@ from ..io.images import SUFFIXES, read_flat_image
 from ..io.marks import Mark
 from ..io.masks import read_mask
 from ..io.objects import class_names
+from ..io.replacing import free_path
 from ..io.stored import Stored, read_stored, write_stored
 from ..models import BUNDLED
 from . import starting
@@ -61,6 +62,7 @@ class Project:
             found = [Entry(source.stem, source)]
         self.folder, self.entries = root / folders.EDITS, {entry.name: entry for entry in found}
         self._locks: dict[str, threading.Lock] = {}
+        self._adding = threading.Lock()
 
     def lock_of(self, name: str) -> threading.Lock:
         return self._locks.setdefault(name, threading.Lock())
@@ -130,11 +132,10 @@ class Project:
                 f"{given.name} is no image that twigcut knows; drop a PNG, JPEG or TIFF"
             )
         stem = "".join(c if c.isalnum() or c in " -_()" else "_" for c in given.stem[:100])
-        taken = {path.stem.casefold() for path in self._inbox.iterdir()}
-        names = itertools.chain([stem], (f"{stem}-{k}" for k in itertools.count(2)))
-        name = next(each for each in names if each.casefold() not in taken)
-        path = self._inbox / f"{name}{given.suffix}"
-        write_atomically(path, content)
+        with self._adding:
+            path = free_path(self._inbox / f"{stem}{given.suffix}")
+            write_atomically(path, content)
+        name = path.stem
         try:
             _read(path)
         except FileError:

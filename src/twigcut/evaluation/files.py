@@ -6,9 +6,10 @@ from pathlib import Path
 
 from .._utils.parallel import attempted, executor
 from ..errors import FileError, TwigcutError, naming
-from ..io import drawing, folders, output
+from ..io import drawing, folders
 from ..io.images import ImageFile
 from ..io.masks import read_mask_pair, require_dark_background
+from ..io.replacing import Kind, require_replaceable, write_drawing
 from ..losses import Loss
 from ..losses.truth import Truth
 from .measures import score
@@ -52,10 +53,12 @@ def plan(
         require_dark_background([pair.files[0] for pair in pairs])
     elif prediction_background is None:  # it may have been drawn like the truth, or not
         require_dark_background([pair.files[1] for pair in pairs], "--prediction-background")
-    outputs = [pair.drawing for pair in pairs if pair.drawing]
-    output.require_distinct(
-        outputs, [path for pair in pairs for path in pair.files], [truth, prediction]
-    )
+    inputs = [truth, prediction, *(path for pair in pairs for path in pair.files)]
+    if truth.is_dir():
+        outputs = {pair.drawing: Kind.LOSS for pair in pairs if pair.drawing}
+        require_replaceable(derived=outputs, inputs=inputs)
+    else:
+        require_replaceable(named=[drawings], inputs=inputs)
     return pairs
 
 
@@ -84,5 +87,5 @@ def _score_pair(pair: Pair, drawn_loss: Loss) -> dict[str, float]:
     if pair.drawing:
         known, labels = Truth.of(truth, spacing=spacing).against(prediction)
         blame = drawn_loss.bind(known).blame(labels)
-        output.write_picture(pair.drawing, drawing.blame_map(truth > 0, blame))
+        write_drawing(pair.drawing, drawing.blame_map(truth > 0, blame), Kind.LOSS)
     return scores

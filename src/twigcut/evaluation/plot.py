@@ -3,12 +3,13 @@
 import io
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from ..io.figures import new_figure, png_of
-from ..io.output import write_picture
+from ..io.replacing import Kind, write_drawing
 from .robot import MEASURES, STROKES, Curves
 
 _TITLES = {"iou": "mean IoU", "cldice": "mean clDice"}
@@ -29,4 +30,4 @@ def plot_curves(
         axes.grid(alpha=0.25)
     for text in axes.legend(lines, methods, loc="lower right").get_texts():
         text.set_parse_math(False)
-    write_picture(path, Image.open(io.BytesIO(png_of(figure))).convert("RGB"))
+    write_drawing(Path(path), Image.open(io.BytesIO(png_of(figure))).convert("RGB"), Kind.PLOT)

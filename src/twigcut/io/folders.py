@@ -13,6 +13,11 @@ from .formats import FOREIGN, NIFTI, PICTURES
 
 #: The folder in which the editor keeps its work, beside the images or their folder.
 EDITS = "twigcut-edits"
+#: What it keeps there for itself.
+EDITORS_OWN = (
+    *("records", "masks", "objects", "seeds", "proposals", "reopened", "detached"),
+    *("project.json", "images.json", "classes.json", "classes.txt"),
+)
 #: In a data set, beside masks/: each object's own number.
 OBJECTS = "objects"
 _STRAY_FOLDERS = (EDITS, "__MACOSX", "@eaDir")

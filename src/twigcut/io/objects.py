@@ -40,6 +40,10 @@ class Labelled:
     objects: Path | None = None
     classes: ClassList = field(default_factory=ClassList)
 
+    @property
+    def files(self) -> list[Path]:
+        return [path for path in (self.mask, self.image, self.objects) if path]
+
     def class_name(self, number: int) -> str:
         return self.classes.get(number).name
 

@@ -3,9 +3,8 @@
 import colorsys
 import io
 import os
-import tempfile
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +13,11 @@ from numpy.typing import ArrayLike
 from PIL import Image, PngImagePlugin
 
 from .._utils.arrays import Ints, as_naturals
-from .._utils.files import drafting, writing
+from .._utils.files import drafting
 from .._utils.limits import MAX_LABELS
 from ..errors import FileError, InputError
-from .formats import NIFTI, TIFF, read_header
-from .formats.raster import SIGNATURE, Header, is_own
+from .formats import NIFTI, TIFF
+from .formats.raster import SIGNATURE, Header
 from .images import ImageFile
 from .scale import Scale
 
@@ -55,46 +54,6 @@ def picture_format(path: str | os.PathLike[str]) -> str:
     if (kind := formats.get(Path(path).suffix.lower())) is None:
         raise FileError(f"cannot write a picture to {path}; end its name in .png, .jpg or .tif")
     return kind
-
-
-def require_distinct(
-    outputs: Iterable[Path], inputs: Iterable[Path], within: Sequence[Path] = ()
-) -> None:
-    """Stop before anything is written over an input, or over another output.
-
-    In the folders `within`, every picture that twigcut did not write counts as an input.
-    """
-
-    def identity(path: Path) -> object:
-        # The file's own number also sees through links, and disks that ignore case.
-        status = path.stat() if os.path.exists(path) else None  # noqa: PTH110 (never raises)
-        return (status.st_dev, status.st_ino) if status and status.st_ino else path.resolve()
-
-    taken = dict.fromkeys(map(identity, inputs), "an input")
-    for path in outputs:
-        key = identity(path)
-        if any(
-            path.resolve().is_relative_to(folder.resolve()) for folder in within
-        ) and _is_foreign(path):
-            taken[key] = "an input"
-        if key in taken:
-            raise FileError(f"writing {path} would overwrite {taken[key]}; choose another place")
-        taken[key] = "another output"
-
-
-def _is_foreign(path: Path) -> bool:
-    try:
-        return not is_own(read_header(path))
-    except FileError:
-        return os.path.exists(path)  # noqa: PTH110 (never raises)
-
-
-def require_writable(path: Path) -> None:
-    """Stop before a long job whose result could not be kept."""
-    if path.is_dir():
-        raise FileError(f"{path} is a folder; give the name of a file")
-    with writing(path):
-        tempfile.TemporaryFile(dir=path.parent).close()
 
 
 def require_mask_name(path: str | os.PathLike[str], ndim: int = 2) -> None:

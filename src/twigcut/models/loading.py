@@ -1,6 +1,7 @@
 """Find and read model files."""
 
 import json
+import logging
 import os
 from pathlib import Path
 
@@ -37,13 +38,22 @@ def load_model(source: str | os.PathLike[str] | Model | None = None) -> Model:
     if version in (1, 2):  # they lack only fields that have defaults
         fields["version"] = FORMAT_VERSION
     try:
-        return Model.model_validate(fields)
+        return _announced(Model.model_validate(fields), path)
     except ValidationError as error:
         problem = error.errors()[0]
     if isinstance(cause := problem.get("ctx", {}).get("error"), InputError):
         raise type(cause)(f"cannot use the model {path}: {cause}")
     place = ".".join(map(str, problem["loc"]))
     raise FileError(f"{path} is damaged at {place!r} ({problem['msg']}); train the model again")
+
+
+def _announced(model: Model, path: Path) -> Model:
+    if model.is_interrupted:
+        logging.getLogger("twigcut").warning(
+            f"Warning: {path} is half trained, as its training was interrupted; "
+            "run that training again to finish it"
+        )
+    return model
 
 
 def suited(model: Model, ndim: int) -> Model:

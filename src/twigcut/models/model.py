@@ -1,8 +1,10 @@
 """The model itself."""
 
+import json
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Any, Final, Literal, Self
 
 import numpy as np
@@ -11,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, JsonValue, model
 from .._utils.arrays import Floats
 from .._utils.files import write_atomically
 from ..data.hints import BACKGROUND, OBJECT, Hints
-from ..errors import InputError, NotSubmodularError
+from ..errors import FileError, InputError, NotSubmodularError
 from ..features import EDGE_CUES, NETWORK_CUES, PIXEL_CUES, PreparedImage
 from ..features.caps import N_DESCRIPTORS
 from ..features.catalog import Cue
@@ -62,7 +64,7 @@ class Model(BaseModel):
     network: Annotated[Cascade | AutomaticPredictor, Field(discriminator="kind")] | None = None
     #: The bundled model that stands in for this one on volumes.
     for_volumes: Literal["volume"] | None = None
-    #: How the model was trained. For people to read; nothing depends on it.
+    #: How the model was trained. For people to read, but for ``interrupted``.
     training: dict[str, JsonValue] = {}
     #: The fingerprints of its training images, so that an evaluation on them can say so.
     trained_on: tuple[str, ...] = ()
@@ -187,6 +189,22 @@ class Model(BaseModel):
     def energy(self, picture: PreparedImage, hints: Hints) -> Energy:
         return self.features(picture, hints).energy(self.weights)
 
+    @property
+    def is_interrupted(self) -> bool:
+        """Whether its training was stopped before the end."""
+        return bool(self.training.get("interrupted"))
+
+    def may_replace(self, path: str | os.PathLike[str]) -> bool:
+        """Whether it may be saved there. A half-trained model replaces only another such."""
+        if not self.is_interrupted or not os.path.lexists(path):
+            return True
+        try:
+            return json.loads(Path(path).read_bytes())["training"]["interrupted"] is True
+        except (OSError, ValueError, LookupError, TypeError):
+            return False
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON. A failure leaves an older file as it was."""
+        if not self.may_replace(path):
+            raise FileError(f"this model is half trained, and {path} exists; choose another name")
         write_atomically(path, f"{self.model_dump_json(indent=1)}\n".encode())
