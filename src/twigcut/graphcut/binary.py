@@ -13,6 +13,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._utils.arrays import Floats, Ints, Mask
+from . import exact
 from .energy import Energy, Neighbours, SetTerms
 from .maxflow import Graph
 
@@ -31,11 +32,12 @@ def graph_of(neighbours: Neighbours) -> Graph:
 
 def cut(energy: Energy, graph: Graph | None = None) -> Ints:
     """The best labels for a plain energy; of several, those with the smallest object."""
+    unary, tail = exact.subtract(energy.unary[1], energy.unary[0])
     if graph is not None and not energy.rewards:
         on_grid, listed = energy.neighbours.split(energy.weights)
-        unary = energy.unary[1] - energy.unary[0]
-        return graph.solve(unary, on_grid, energy.seeds, edge_weights=listed).mask.view(np.uint8)
-    unary = np.subtract(energy.unary[1], energy.unary[0], dtype=float)
+        found = graph.solve(unary, on_grid, energy.seeds, edge_weights=listed, _unary_tail=tail)
+        return found.mask.view(np.uint8)
+    unary = unary.astype(float, copy=False)
     inner, outer = energy.seeds == 2, energy.seeds != 1
     n_edges, n_free = np.inf, np.count_nonzero(energy.seeds == 0)
     while True:
@@ -46,11 +48,17 @@ def cut(energy: Energy, graph: Graph | None = None) -> Ints:
         outer = _cut(energy, _switched(unary, switches, True), inner, outer)
         switches = [_Switches(terms, inner, outer) for terms in energy.rewards]
         inner = _cut(energy, _switched(unary, switches, False), inner, outer)
-    return _cut(energy, _switched(unary, switches, False), inner, outer, switches).view(np.uint8)
+    unary, tail = _switched(unary, switches, False), None if switches else tail
+    return _cut(energy, unary, inner, outer, switches, tail).view(np.uint8)
 
 
 def _cut(
-    energy: Energy, unary: Floats, inner: Mask, outer: Mask, switches: Sequence["_Switches"] = ()
+    energy: Energy,
+    unary: Floats,
+    inner: Mask,
+    outer: Mask,
+    switches: Sequence["_Switches"] = (),
+    tail: Floats | None = None,
 ) -> Mask:
     """The best object that holds `inner` and lies within `outer`. Open `switches` become nodes."""
     neighbours, weights, free = energy.neighbours, energy.weights, outer & ~inner
@@ -60,6 +68,7 @@ def _cut(
     if np.count_nonzero(free) < MOST_FREE * free.size:
         neighbours, nodes, kept = neighbours.around(free)
         unary, seeds, weights = unary.take(nodes), seeds.take(nodes), weights.take(kept, axis=-1)
+        tail = None if tail is None else tail.take(nodes)
     on_grid, listed = neighbours.split(weights)
     edges, arcs = [neighbours.edges], [np.broadcast_to(listed, (2, listed.shape[-1]))]
     costs: list[float] = []
@@ -80,8 +89,9 @@ def _cut(
         extra_nodes=len(costs),
         keep_flow=False,
     )
+    listed = np.hstack(arcs) if costs else listed
     found = graph.solve(
-        unary, on_grid, seeds, edge_weights=np.hstack(arcs) if costs else listed, extra_unary=costs
+        unary, on_grid, seeds, edge_weights=listed, extra_unary=costs, _unary_tail=tail
     ).mask
     if nodes is None:
         return found

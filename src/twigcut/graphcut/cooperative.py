@@ -3,20 +3,25 @@
 A term is the lesser of two linear ones, and a switch says whether the capped one is taken. With
 all switches fixed the energy is an ordinary one, plus the caps. Capping a group can only make that
 ordinary energy's minimum fall, so a setting gives a lower bound for all that cap less.
+
+Energies are compared as fractions, since in floats one huge cost would hide the others.
 """
 
 import heapq
 import itertools
 import math
+import sys
 from dataclasses import replace
+from fractions import Fraction
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._utils.arrays import Floats, Ints, Mask
 from .._utils.jit import at, frozen, kernel
-from . import binary
+from . import binary, exact
 from .energy import Cooperation, Energy
 from .expansion import Expansion
 
@@ -25,11 +30,13 @@ MAX_ROUNDS = 100
 
 
 class _Found(NamedTuple):
-    """The best labels for a setting of the switches, as the parts of their energy."""
+    """The best labels for a setting of the switches, as their energy."""
 
     capped: Mask
-    region: float
-    cuts: Floats
+    #: (labels, groups): what capping each group saves, before its cap is paid.
+    reliefs: NDArray[Any]
+    #: Under `capped`, without the caps.
+    value: Fraction
 
 
 class Search:
@@ -38,21 +45,31 @@ class Search:
     def __init__(self, energy: Energy, cooperation: Cooperation) -> None:
         self._energy, self._cooperation = energy, cooperation
         self._binary = len(energy.unary) == 2
-        self._caps = (1 - cooperation.slope) * np.minimum(cooperation.caps, 1e300)
+        self._relieved = 1 - Fraction(float(cooperation.slope))
+        caps = np.minimum(cooperation.caps, sys.float_info.max, dtype=float)
+        self._caps = self._relieved * _fractions(caps * (cooperation.shares[:, np.newaxis] > 0))
+        self._shares = _fractions(cooperation.shares[:, np.newaxis])
         self._all = np.ones(self._caps.shape, bool)
         switches = [tuple(s) for s in np.argwhere(self._all) if cooperation.shares[s[0]]]
         # A large cap is soonest found to be too dear.
         self._switches = sorted(switches, key=lambda switch: -self._caps[switch])
-        self._caps[cooperation.shares == 0] = 0
         self._tried: dict[bytes, _Found] = {}
         if self._binary:
             self._graph = binary.graph_of(energy.neighbours)
-            self._weights = np.empty((2, energy.neighbours.n_edges), energy.weights.dtype)
+            dtype = float if 0 < cooperation.slope < 1 else energy.weights.dtype
+            self._weights = np.empty((2, energy.neighbours.n_edges), dtype)
         else:
             self._expansion = Expansion(energy)
         self.labels: Ints = np.zeros(0, np.uint8)
-        self.least = math.inf
-        self.bound = -math.inf
+        self.least: Fraction | float = math.inf
+        self.bound: Fraction | float = -math.inf
+        self._origin: tuple[Ints, Fraction] | None = None
+
+    @property
+    def float_bound(self) -> float:
+        """`bound`, rounded down."""
+        nearest = float(self.bound)
+        return math.nextafter(nearest, -math.inf) if nearest > self.bound else nearest
 
     def exact(self) -> None:
         """Branch and bound, lowest bound first. Open switches count as capped, at no cost."""
@@ -60,7 +77,8 @@ class Search:
             self.greedy()
             return
         order, tie_break = self._switches, itertools.count()
-        heap = [(-math.inf, next(tie_break), 0, 0.0, self._all)]
+        heap: list[tuple[Fraction | float, int, int, Fraction, Mask]]
+        heap = [(-math.inf, next(tie_break), 0, Fraction(), self._all)]
         while heap and heap[0][0] < self.least and len(self._tried) < MAX_CUTS:
             promised, _, depth, paid, capped = heapq.heappop(heap)
             bound = self._cut_value(capped) + paid
@@ -87,14 +105,12 @@ class Search:
             start, waiting = capped, self._switches
             while waiting:
                 held = self._solved(capped)
-                saving = (1 - self._cooperation.slope) * held.cuts[:, :-1] - self._caps
+                saving = held.reliefs - self._caps
                 pays = np.where(capped, saving < 0, saving > 0)
                 sure = [each for each in waiting if pays[each]]
                 trial = reduce(_flipped, chosen := sure or waiting[:1], capped)
                 waiting = [each for each in waiting if each not in chosen]
-                to_beat = (
-                    self._value(held, capped) + self._caps[capped].sum() - self._caps[trial].sum()
-                )
+                to_beat = held.value + self._caps[capped].sum() - self._caps[trial].sum()
                 if self._least_cut_value(trial) < to_beat and self._cut_value(trial) < to_beat:
                     capped = trial
             if capped is start:
@@ -113,27 +129,35 @@ class Search:
     def _solved(self, capped: Mask) -> _Found:
         if (key := capped.tobytes()) not in self._tried:
             labels = self._cut(self._cooperation.rates(capped))
-            found = _Found(capped, self._energy.region_value(labels), self._energy.cuts(labels))
-            self._tried[key] = found
-            if (value := found.region + self._cooperation.cost(found.cuts)) < self.least:
+            n_labels, n_groups = capped.shape
+            cuts = exact.sum_by_bin(*self._energy.cut_edges(labels), n_labels * (n_groups + 1))
+            cuts = cuts.reshape(n_labels, -1) * self._shares
+            plain, reliefs = self._region_value(labels) + cuts.sum(), self._relieved * cuts[:, :-1]
+            self._tried[key] = found = _Found(capped, reliefs, plain - reliefs[capped].sum())
+            if (value := plain - np.maximum(reliefs - self._caps, 0).sum()) < self.least:
                 self.labels, self.least = labels, value
             if self._binary and capped.all():
-                self.bound = min(self._value(found, capped), self.least)
+                self.bound = min(found.value, self.least)
         return self._tried[key]
 
-    def _value(self, found: _Found, capped: Mask) -> float:
-        """Of those labels under these switches, without the caps."""
-        relief = (1 - self._cooperation.slope) * found.cuts[:, :-1][capped].sum()
-        return float(found.region + found.cuts.sum() - relief)
+    def _region_value(self, labels: Ints) -> Fraction:
+        """All but the edges. Only the first labels' unary is rounded, and that is in all alike."""
+        energy = self._energy
+        if self._origin is None:
+            self._origin = labels, Fraction(replace(energy, rewards=()).region_value(labels))
+        first, value = self._origin
+        moved, unary = np.flatnonzero(labels != first), energy.unary.reshape(len(energy.unary), -1)
+        changes = np.append(unary[labels.take(moved), moved], -unary[first.take(moved), moved])
+        rewards = sum(terms.value(labels) for terms in energy.rewards)
+        return value + exact.sum_by_bin(changes)[0] - Fraction(rewards)
 
-    def _cut_value(self, capped: Mask) -> float:
+    def _cut_value(self, capped: Mask) -> Fraction:
         """The least energy with these switches, without the caps."""
-        return self._value(self._solved(capped), capped)
+        return self._solved(capped).value
 
-    def _least_cut_value(self, capped: Mask) -> float:
+    def _least_cut_value(self, capped: Mask) -> Fraction:
         """A bound on `_cut_value` that takes no cut. With many labels it is an estimate."""
-        looser = (each for each in self._tried.values() if (each.capped >= capped).all())
-        return max(self._value(each, each.capped) for each in looser)
+        return max(each.value for each in self._tried.values() if (each.capped >= capped).all())
 
     def _cut(self, rates: Floats) -> Ints:
         if not self._binary:
@@ -146,6 +170,10 @@ class Search:
         return binary.cut(
             replace(self._energy, weights=self._weights, cooperation=None), self._graph
         )
+
+
+def _fractions(values: Floats) -> NDArray[Any]:
+    return np.asarray(np.frompyfunc(Fraction, 1, 1)(values))
 
 
 def _flipped(capped: Mask, switch: tuple[int, ...]) -> Mask:

@@ -19,7 +19,7 @@ class Labeling:
     #: 0 for the background, and for an object its seed's number less one.
     labels: Ints
     energy: float
-    #: Whether no labeling has a lower (rounded) energy.
+    #: Whether no labeling has a lower energy.
     exact: bool
     #: No labeling has a lower energy than this; ``-inf`` where nothing is known.
     bound: float

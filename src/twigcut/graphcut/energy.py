@@ -131,8 +131,8 @@ class Cooperation:
 
     def cost(self, cuts: Floats) -> float:
         """From the weight that leaves each label in each group."""
-        relief = (1 - self.slope) * np.maximum(cuts[:, :-1] - self.caps, 0)
-        return float(cuts.sum() - relief.sum())
+        below = np.minimum(cuts[:, :-1], self.caps)
+        return float(cuts[:, -1].sum() + (below + self.slope * (cuts[:, :-1] - below)).sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,6 +165,15 @@ class Energy:
 
     def cuts(self, labels: Ints | Mask) -> Floats:
         """The weight of the cut edges; with cooperation, as (labels, groups + 1)."""
+        paid, terms = self.cut_edges(labels)
+        if self.cooperation is None:
+            return paid
+        n_labels, n_groups = self.cooperation.caps.shape
+        totals = np.bincount(terms, paid, n_labels * (n_groups + 1))
+        return totals.reshape(n_labels, -1) * self.cooperation.shares[:, np.newaxis]
+
+    def cut_edges(self, labels: Ints | Mask) -> tuple[Floats, Ints]:
+        """The weight of each cut edge; with cooperation, of each end and with its flat term."""
         edges = np.flatnonzero(self.neighbours.cut_by(labels))
         ends = labels.ravel()[self.neighbours.ends(edges)].astype(np.intp)
         directed = self.weights.ndim == 2
@@ -172,8 +181,6 @@ class Energy:
         if self.metric is not None:
             paid *= self.metric[ends[0], ends[1]]
         if self.cooperation is None:
-            return paid
-        n_labels, n_groups = self.cooperation.caps.shape
-        terms = ends * (n_groups + 1) + self.cooperation.groups[:, edges]
-        totals = np.bincount(terms.ravel(), np.tile(paid, 2), n_labels * (n_groups + 1))
-        return totals.reshape(n_labels, -1) * self.cooperation.shares[:, np.newaxis]
+            return paid, np.zeros(len(paid), np.intp)
+        terms = ends * (self.cooperation.caps.shape[1] + 1) + self.cooperation.groups[:, edges]
+        return np.tile(paid, 2), terms.ravel()

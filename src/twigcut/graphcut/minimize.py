@@ -1,7 +1,10 @@
 """Choose the algorithm that an energy needs."""
 
 import math
+from dataclasses import replace
 from typing import Literal, NamedTuple, TypeAlias, get_args
+
+import numpy as np
 
 from .._utils.arrays import Ints
 from ..errors import InputError
@@ -16,7 +19,7 @@ Method: TypeAlias = Literal["exact", "greedy", "one_pass", "iterative_bound"]
 
 class Solution(NamedTuple):
     labels: Ints
-    #: Whether no labeling has a lower (rounded) energy.
+    #: Whether no labeling has a lower energy.
     exact: bool
     #: If not exact: no labeling has a lower energy than this.
     bound: float = -math.inf
@@ -34,7 +37,10 @@ def minimize(energy: Energy, method: Method = "exact", graph: Graph | None = Non
     if energy.cooperation is not None:
         search = Search(energy, energy.cooperation)
         getattr(search, method)()
-        return Solution(search.labels, search.bound >= search.least, search.bound)
-    if len(energy.unary) == 2 and energy.metric is None:
-        return Solution(binary.cut(energy, graph), exact=True)
-    return Solution(Expansion(energy).run(), exact=len(energy.unary) <= 2)
+        return Solution(search.labels, search.bound >= search.least, search.float_bound)
+    if len(energy.unary) != 2:
+        return Solution(Expansion(energy).run(), exact=len(energy.unary) == 1)
+    if energy.metric is not None:
+        directed = np.outer([energy.metric[1, 0], energy.metric[0, 1]], energy.weights)
+        energy = replace(energy, weights=directed, metric=None)
+    return Solution(binary.cut(energy, graph), exact=True)

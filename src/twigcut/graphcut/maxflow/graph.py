@@ -1,21 +1,22 @@
 """The public face of the solver: `min_cut`, `min_cut_edges`, and `Graph`, which re-solves."""
 
 import math
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..._utils.arrays import Floats, Ints, Mask, as_floats
+from ..._utils.arrays import Floats, Mask, as_floats
 from ..._utils.jit import frozen
 from ...errors import InputError
-from . import inputs, network
+from . import inputs, network, refinement
 from .layout import lay_out
-from .network import Flow, Precision, Weights
+from .network import Costs, Flow, Precision, Weights
 
-#: The rounding step may be at most this share of the mean cost that the cut pays.
-TOLERANCE = 2.0**-16
+#: With more open nodes than this share, and this number, the whole graph is cut again in 64 bits.
+MOST_OPEN, FEW_OPEN = 1 / 32, 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +29,7 @@ class Cut:
     energy: float
     #: True for the extra nodes that are on the object's side.
     extra: Mask
-    #: Whether this is the exact minimum of the rounded energy. A minimum cut always is.
+    #: Whether no labeling has a lower energy. That always holds, for the costs as they were given.
     exact: bool = True
 
 
@@ -84,6 +85,7 @@ class Graph:
         *,
         edge_weights: ArrayLike | None = None,
         extra_unary: ArrayLike | None = None,
+        _unary_tail: Floats | None = None,
     ) -> Cut:
         """Find the minimum cut for these costs.
 
@@ -101,42 +103,64 @@ class Graph:
         on_grid = frozen(on_grid, dtype).reshape(len(on_grid), len(self.offsets), n_pixels)
         listed = frozen(listed, dtype)
         edge_costs = Weights(on_grid[0], on_grid[-1], listed[0], listed[-1])
-        mask, energy = self._cut(node_costs, node_seeds, edge_costs, max(grid_top, listed_top))
+        tail = None if _unary_tail is None else np.append(_unary_tail, np.zeros(self.extra_nodes))
+        costs = Costs(node_costs, node_seeds, edge_costs, tail)
+        mask, energy = self._cut(costs, max(grid_top, listed_top))
         return Cut(mask[:n_pixels].reshape(self.shape), energy, mask[n_pixels:])
 
-    def _cut(self, unary: Floats, seeds: Ints, weights: Weights, top: float) -> tuple[Mask, float]:
-        """Solve in 32 bits, and again in 64 if the costs that mattered were rounded coarsely."""
-        if not len(unary):
+    def _cut(self, costs: Costs, top: float) -> tuple[Mask, float]:
+        """Cut the rounded costs, and then settle the nodes that rounding leaves open."""
+        n_nodes, layout = len(costs.unary), self._layout
+        if not n_nodes:
             return np.zeros(0, bool), 0.0
-        if math.isinf(top):  # above the cost of any labeling that cuts no infinite edge
-            finite = (
-                np.abs(part[np.isfinite(part)]).sum(dtype=float) for part in (unary, *weights)
-            )
-            top = 2 * sum(finite) + 1
-        precision = Precision(top)
+        precision = Precision(_above_all_finite(costs) if math.isinf(top) else top)
         while True:
-            mask, self._flow = network.cut(
-                self._layout, unary, seeds, weights, precision, self._flow, self._keep_flow
-            )
-            unary_sum, nodes_paid, n_nodes = network.price_nodes(unary, seeds, mask)
-            edges_paid, n_edges = network.price_edges(self._layout, weights, mask)
-            paid = nodes_paid + edges_paid
+            cut, self._flow = network.cut(layout, costs, precision, self._flow, self._keep_flow)
+            energy, paid, gap = self._price(costs, cut.mask, precision)
             if math.isinf(paid):
                 raise InputError(
                     "every labeling has infinite energy; loosen the seeds or the infinite costs"
                 )
-            if n_nodes + n_edges > TOLERANCE * paid * precision.scale:
-                # No minimum cut takes an edge that costs more than this whole cut did.
-                finer = Precision(min(precision.ceiling, 2 * paid), self._widest_bits())
-                if finer.scale > precision.scale:
-                    precision = finer
-                    continue
-            return mask, unary_sum + edges_paid
+            if not gap or not len(nodes := refinement.find_open_nodes(layout, cut, gap)):
+                return cut.mask, energy
+            if len(nodes) <= max(MOST_OPEN * n_nodes, FEW_OPEN):
+                break
+            # No minimum cut takes an edge that costs more than this whole cut did.
+            bits = 59 - self._degree.bit_length()  # leaves room for the sum over a node's arcs
+            finer = Precision(min(precision.ceiling, 2 * (paid + gap)), bits)
+            if finer.scale <= precision.scale:
+                break
+            precision = finer
+        settled = min_cut_edges(*refinement.contract(layout, costs, cut, gap, nodes)).mask[:-2]
+        if (cut.mask[nodes - layout.margin] == settled).all():
+            return cut.mask, energy
+        cut.mask[nodes - layout.margin] = settled
+        return cut.mask, self._price(costs, cut.mask, precision)[0]
 
-    def _widest_bits(self) -> int:
-        """As many bits as leave room for the sum over the arcs of one node."""
-        degree = len(self._layout.steps) + int(np.diff(self._layout.first).max(initial=0))
-        return 59 - degree.bit_length()
+    def _price(self, costs: Costs, mask: Mask, precision: Precision) -> tuple[float, float, float]:
+        """A mask's energy, what it pays above the least unaries, and what rounding hid of that."""
+        unary, seeds, weights, tail = costs
+        ceiling, scale = precision.ceiling, precision.scale
+        unary_sum, nodes_paid, gap = network.price_nodes(unary, seeds, mask, scale)
+        edges_paid, edges_gap = network.price_edges(self._layout, weights, mask, ceiling, scale)
+        if tail is not None:
+            # No cut goes against a unary that outweighs all its edges, so its tail decides nothing.
+            tail = tail * (np.abs(unary) <= 2 * self._degree * ceiling)
+            gap += network.price_nodes(frozen(tail), seeds, mask, scale)[1]
+        return unary_sum + edges_paid, nodes_paid + edges_paid, gap + edges_gap
+
+    @property
+    def _degree(self) -> int:
+        """The most arcs at one node."""
+        return len(self._layout.steps) + int(np.diff(self._layout.first).max(initial=0))
+
+
+def _above_all_finite(costs: Costs) -> float:
+    """More than any labeling pays that cuts no infinite edge."""
+    with np.errstate(over="ignore"):
+        parts = (costs.unary, *costs.weights)
+        total = sum(np.abs(part[np.isfinite(part)]).sum(dtype=float) for part in parts)
+        return min(float(2 * total + 1), sys.float_info.max)
 
 
 def min_cut(

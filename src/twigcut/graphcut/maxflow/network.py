@@ -1,12 +1,12 @@
 """From real costs to an integer network, and from its cut back to an energy.
 
-Integer arithmetic is what makes a solve that starts from an old flow give the very same cut as a
-fresh one.
+In integers a flow is exact, so it proves its cut and can start the next solve. Costs are rounded
+down, which `refinement` relies on.
 """
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,9 +27,19 @@ class Weights(NamedTuple):
     listed_backward: Floats
 
 
+class Costs(NamedTuple):
+    """A problem in the form that the kernels take. Nodes are flat, and have no margins."""
+
+    unary: Floats
+    seeds: Ints
+    weights: Weights
+    #: A second term of the unary, below the last bit of the first.
+    unary_tail: Floats | None = None
+
+
 @dataclass(frozen=True)
 class Precision:
-    """Weights are clipped at `ceiling` and rounded to `bits` binary digits of it."""
+    """Weights are clipped at `ceiling` and rounded down to `bits` binary digits of it."""
 
     ceiling: float
     bits: int = 29
@@ -52,16 +62,23 @@ class Flow(NamedTuple):
     scale: float  # units per unit of cost; negative if the flow ran from the background
 
 
+class Saturated(NamedTuple):
+    """A rounded network after its maximum flow."""
+
+    #: The smallest object with the least rounded energy.
+    mask: Mask
+    residual: Ints
+    excess: Ints
+    #: 1 if the flow ran from the object, and -1 if from the background.
+    sign: int
+    precision: Precision
+
+
 def cut(
-    layout: Layout,
-    unary: Floats,
-    seeds: Ints,
-    weights: Weights,
-    precision: Precision,
-    start: Flow | None,
-    keep_flow: bool,
-) -> tuple[Mask, Flow | None]:
-    """The smallest object with the least rounded energy, and on request the flow that proves it."""
+    layout: Layout, costs: Costs, precision: Precision, start: Flow | None, keep_flow: bool
+) -> tuple[Saturated, Flow | None]:
+    """Cut the rounded network. On request, also give the flow for a later `start`."""
+    unary, seeds, weights, _ = costs
     scale, inner = precision.scale, slice(layout.margin, layout.n_nodes - layout.margin)
     excess = np.zeros(layout.n_nodes, np.int64)
     balance = _load_nodes(unary, seeds, scale, 8 * precision.ceiling * scale, excess[inner])
@@ -86,10 +103,19 @@ def cut(
     )
 
     mask = saturate(layout, residual, excess, side_of_excess=sign > 0)[inner]
+    network = Saturated(mask, residual, excess, sign, precision)
     if not keep_flow:
-        return mask, None
+        return network, None
     _subtract_residuals(layout, residual, units)
-    return mask, Flow(units, sign * scale)
+    return network, Flow(units, sign * scale)
+
+
+def rounded_off(cost: Any, ceiling: float, scale: float) -> Any:
+    """What clipping and rounding take from a cost of 0 or more."""
+    return cost - np.floor(np.minimum(cost, ceiling) * scale) / scale
+
+
+_rounded_off = kernel(rounded_off)
 
 
 @kernel
@@ -98,7 +124,7 @@ def _load_nodes(unary: Floats, seeds: Ints, scale: float, limit: float, excess: 
     balance = 0
     bound = int(min(limit, 2.0**62 / len(unary)))
     for u in range(len(unary)):
-        units = int(np.rint(max(min(-unary[u] * scale, SEED), -SEED)))
+        units = int(max(min(-unary[u] * scale, SEED), -SEED))
         units = units if seeds[u] == 0 else (SEED if seeds[u] == 2 else -SEED)
         excess[u] = units
         balance += max(min(units, bound), -bound)
@@ -126,8 +152,8 @@ def _load_edges(
     n_steps, n_listed, n_pixels = len(steps), len(head), grid_forward.shape[1]
 
     def load(edge: int, u: int, v: int, out: int, back: int, there: float, here: float) -> None:
-        forward = int(min(there, ceiling) * scale + 0.5)
-        backward = int(min(here, ceiling) * scale + 0.5)
+        forward = int(min(there, ceiling) * scale)
+        backward = int(min(here, ceiling) * scale)
         if len(capacity):
             capacity[at(edge)] = forward
         if carry and old_flow[at(edge)]:
@@ -170,26 +196,26 @@ def _subtract_residuals(layout: Layout, residual: Ints, capacity: Ints) -> None:
 
 
 @kernel
-def price_nodes(unary: Floats, seeds: Ints, mask: Mask) -> tuple[float, float, int]:
-    """The object's summed unary; what free nodes pay to go against theirs; and how many do."""
-    total = paid = 0.0
-    payers = 0
+def price_nodes(unary: Floats, seeds: Ints, mask: Mask, scale: float) -> tuple[float, float, float]:
+    """The object's unary; what free nodes pay to go against theirs; and what rounding hid of it."""
+    total = paid = gap = 0.0
     for u in range(len(unary)):
         if mask[u]:
             total += unary[u]
         if (unary[u] > 0 if mask[u] else unary[u] < 0) and seeds[u] == 0:
             paid += abs(unary[u])
-            payers += 1
-    return total, paid, payers
+            gap += _rounded_off(abs(unary[u]), np.inf, scale)
+    return total, paid, gap
 
 
 @kernel
-def price_edges(layout: Layout, weights: Weights, mask: Mask) -> tuple[float, int]:
-    """The summed weight of the edges that `mask` cuts, and how many of them cost anything."""
+def price_edges(
+    layout: Layout, weights: Weights, mask: Mask, ceiling: float, scale: float
+) -> tuple[float, float]:
+    """The summed weight of the edges that `mask` cuts, and what rounding hid of it."""
     grid_forward, grid_backward, listed_forward, listed_backward = weights
     margin, _, steps, spans, _, head, sister, edge_arc = layout
-    paid = 0.0
-    payers = 0
+    paid = gap = 0.0
     for row in range(len(spans)):
         for k in range(len(steps) // 2):
             step = steps[2 * k]
@@ -201,12 +227,12 @@ def price_edges(layout: Layout, weights: Weights, mask: Mask) -> tuple[float, in
                 if mask[at(u)] != mask[at(u + step)]:
                     weight = grid_forward[k, u] if mask[u] else grid_backward[k, u]
                     paid += weight
-                    payers += weight > 0
+                    gap += _rounded_off(weight, ceiling, scale)
     for edge in range(len(edge_arc)):
         out = edge_arc[edge]
         u, v = head[at(sister[at(out)])] - margin, head[at(out)] - margin
         if mask[at(u)] != mask[at(v)]:
             weight = listed_forward[edge] if mask[u] else listed_backward[edge]
             paid += weight
-            payers += weight > 0
-    return paid, payers
+            gap += _rounded_off(weight, ceiling, scale)
+    return paid, gap
