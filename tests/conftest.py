@@ -18,8 +18,6 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 DATA = Path(os.environ.get("TWIGCUT_DATA", Path(__file__).parents[2] / "shared" / "data"))
-# Tests on research data that we may not distribute run wherever that data is.
-collect_ignore = [] if DATA.is_dir() else ["segmentation/test_real_data.py"]
 
 
 def pytest_addoption(parser):
@@ -34,7 +32,7 @@ def pytest_configure(config):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
-    if report.skipped and item.config.getoption("--no-skips"):
+    if report.skipped and not hasattr(report, "wasxfail") and item.config.getoption("--no-skips"):
         report.outcome, report.longrepr = "failed", f"skipped: {report.longrepr}"
     return report
 
@@ -48,6 +46,9 @@ def short_courses():
 
 @pytest.fixture(scope="session")
 def data():
+    """The research data sets, which we may not distribute."""
+    if not DATA.is_dir():
+        pytest.skip("needs the research data sets; name their folder in TWIGCUT_DATA")
     return DATA
 
 

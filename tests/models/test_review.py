@@ -47,12 +47,26 @@ def test_a_short_stroke_that_hugs_a_faint_edge_does_not_spill(mark):
     assert twigcut.score(truth, twigcut.segment(image, seeds).mask)["iou"] > before - 0.01 > 0.85
 
 
-def test_a_stroke_on_a_drawn_shape_takes_nothing_of_the_even_ground():
-    spills = []
+@pytest.fixture(scope="module")
+def drawn_shapes():
+    """Pairs of a truth, whose label 1 has the strokes, and the mask that they give."""
+    pairs = []
     for number in range(12):
         rng = np.random.default_rng([7, number])
         scene = drawn(rng)
         seeds = 2 * (SimulatedUser(scene.truth, rng).scribbles() == 2)
-        mask = twigcut.segment(np.moveaxis(scene.rgb, 0, -1), seeds).mask
-        spills.append((mask & (scene.truth == 0)).sum() / (scene.truth != 0).sum())
-    assert max(spills) < 0.15
+        pairs.append((scene.truth, twigcut.segment(np.moveaxis(scene.rgb, 0, -1), seeds).mask))
+    return pairs
+
+
+def test_a_stroke_on_a_drawn_shape_takes_all_of_it_and_does_not_flood_the_ground(drawn_shapes):
+    for truth, mask in drawn_shapes:
+        assert mask[truth == 1].mean() > 0.95
+        assert (mask & (truth == 0)).sum() < 0.15 * (truth != 0).sum()
+
+
+@pytest.mark.xfail(strict=True, reason="default spills a twentieth of a shape's area around it")
+def test_a_stroke_on_a_drawn_shape_takes_nothing_of_the_even_ground(drawn_shapes):
+    spills = [(mask & (truth == 0)).sum() / (truth == 1).sum() for truth, mask in drawn_shapes]
+    assert all(mask[truth == 1].mean() > 0.95 for truth, mask in drawn_shapes)
+    assert np.mean(spills) < 0.03

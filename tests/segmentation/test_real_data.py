@@ -1,4 +1,4 @@
-"""On the research data sets, where they are present (see conftest.py)."""
+"""On the research data sets, where they are present."""
 
 import numpy as np
 import pytest

@@ -179,9 +179,18 @@ def test_answers_from_a_spreadsheet_read_like_clean_ones(study):
 
 
 @pytest.mark.parametrize(
+    "above", ["sep=;\r\n", "Ranks, by rater, 2027;;;;;\n;;;;;\n", '"A\ntitle"\n']
+)
+def test_lines_above_the_header_of_answers_are_passed_over(study, above):
+    Path("saved.csv").write_text(above + (HEADER + "a,beetle1,1,3,2,2\n").replace(",", ";"))
+    assert tables.read_rows(Path("saved.csv"), study.plan) == [("a", 1, (1, 3, 2), 2)]
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "line 1: it needs one column named rater"),
+        ("", "needs a row that names the columns rater and image"),
+        ("\n\nrater,image\n", "line 3: it needs one column named"),
         (HEADER, "no answers yet"),
         (HEADER + "a,moth,1,2,3,1", "line 2: the study has no image named 'moth'"),
         (HEADER + "a,beetle0,1,,3,1", "the rank of legless is ''"),

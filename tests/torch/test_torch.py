@@ -272,6 +272,16 @@ def test_the_step_is_one_graph_for_the_compiler():
     assert compiled(logits, target) == criterion(logits, target)
 
 
+def test_a_compiled_step_takes_plain_targets():
+    criterion, logits = tt.SkeletonLoss(sigmoid=True), noise(1, 1, 12, 12).requires_grad_()
+    compiled = torch.compile(criterion, backend="eager")
+    for number in (0, 1):
+        target = batch_of((12, 12), [number])
+        values = compiled(logits, target), criterion(logits, target)
+        torch.testing.assert_close(*values)
+        torch.testing.assert_close(*(torch.autograd.grad(value, logits) for value in values))
+
+
 def test_the_arguments_are_not_modified():
     truth, found = batch_of((12, 12), [0]), noise(1, 1, 12, 12).sigmoid()
     truth[..., 0] = 9

@@ -37,22 +37,24 @@ def to_csv(rows: Sequence[Row], plan: Plan) -> str:
 def read_rows(path: Path, plan: Plan) -> list[Row]:
     """A row for each answer: rater, image, a rank for each method, and perhaps the difference."""
     try:
-        text = path.read_text("utf-8-sig").lstrip()
+        text = path.read_text("utf-8-sig")
     except OSError as error:
         raise FileError(f"cannot read {path}: {error.strerror}; check the path") from None
     except UnicodeError:
         raise FileError(f"{path} is no UTF-8 text; save it as CSV UTF-8") from None
-    # Spreadsheets part the columns as their language has it.
-    reader = csv.reader(io.StringIO(text), delimiter=max(",;\t", key=text.partition("\n")[0].count))
-    try:
-        return list(_parsed(reader, plan))
-    except (ValueError, csv.Error) as error:
-        raise FileError(f"{path}, line {max(reader.line_num, 1)}: {error}") from None
+    # Spreadsheets part the columns as their language has it, and a title may stand above them.
+    for delimiter in ",;\t":
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter)
+        rows = ([cell.strip().casefold() for cell in line] for line in reader)
+        try:
+            if header := next((row for row in rows if {"rater", "image"} <= {*row}), None):
+                return list(_parsed(header, reader, plan))
+        except (ValueError, csv.Error) as error:
+            raise FileError(f"{path}, line {reader.line_num}: {error}") from None
+    raise FileError(f"{path} has no header; it needs a row that names the columns rater and image")
 
 
-def _parsed(lines: Iterator[list[str]], plan: Plan) -> Iterator[Row]:
-    header = [cell.strip().casefold() for cell in next(lines, [])]
-
+def _parsed(header: list[str], lines: Iterator[list[str]], plan: Plan) -> Iterator[Row]:
     def column(name: str) -> int:
         found = [
             k

@@ -140,7 +140,11 @@ class LayoutLoss(torch.nn.Module):
                 f"the input has shape {tuple(input.shape)}; give (batch, channels, *shape)"
             )
         if not isinstance(target, PreparedTarget):
-            target = self._prepare_batch(targets.as_array(target), tuple(input.shape))
+            prepare = self._prepare_batch
+            # NumPy and Numba cannot be traced. A decorator would import the compiler for everyone.
+            if torch.compiler.is_compiling():
+                prepare = torch.compiler.disable(prepare)
+            target = prepare(target, tuple(input.shape))
         probabilities = self._scored(self._activate(input), axis=1)
         if target.recipe != self._recipe:
             raise InputError(f"the target was prepared for {target.recipe}; use this loss's own")
@@ -157,8 +161,8 @@ class LayoutLoss(torch.nn.Module):
     def extra_repr(self) -> str:
         return f"{self._recipe}, squared={self.squared}"
 
-    def _prepare_batch(self, batch: NDArray[Any], shape: tuple[int, ...]) -> PreparedTarget:
-        n_samples, n_channels, *image = shape
+    def _prepare_batch(self, target: Tensor, shape: tuple[int, ...]) -> PreparedTarget:
+        batch, (n_samples, n_channels, *image) = targets.as_array(target), shape
         if batch.shape == (n_samples, *image):
             batch = batch[:, np.newaxis]
         if batch.shape not in (shape, (n_samples, 1, *image)):
