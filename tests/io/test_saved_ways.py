@@ -135,7 +135,7 @@ LOSSLESS_IMAGES = {
     "imagej channels": tiff(PLANES, imagej=True, metadata={"axes": "CYX"}),
     "ome channels": tiff(PLANES, ome=True, photometric="minisblack", metadata={"axes": "CYX"}),
     "unnamed channels": tiff(PLANES, photometric="minisblack"),
-    "nifti channels": nifti(IMAGE[:, :, None]),
+    "nifti channels": nifti(IMAGE.swapaxes(0, 1)[:, :, None]),
     **{f"png turned {k}": pillow("a.png", turn(IMAGE), None, k) for k, turn in STORED.items()},
     "tiff turned": pillow("a.tif", STORED[8](IMAGE), None, 8),
     "webp turned": pillow("a.webp", STORED[6](IMAGE), None, 6, lossless=True),

@@ -96,8 +96,8 @@ def test_a_bare_stack_takes_its_voxel_size_from_the_command(run, expected):
     tifffile.imwrite("a.tif", VOLUME)
     tifffile.imwrite("s.tif", SEEDS.astype(np.int32))
     found = segmented(run, "a.tif", "s.tif", "m.nii", "--pixel-size", "2x0.5x0.5um")
-    assert (found == expected).all()
-    assert read_spacing("m.nii") == SPACING
+    assert (expected == found.T).all()  # NIfTI has x first
+    assert read_spacing("m.nii") == SPACING[::-1]
 
 
 def test_hyperstacks_have_their_channels_last(run):
@@ -138,7 +138,7 @@ def test_the_seeds_tell_a_narrow_volume_from_an_image_with_many_channels(run):
 def test_own_seeds_name_their_convention_in_any_format(run):
     for name in ("s.tif", "s.nii.gz"):
         twigcut.write_seeds(name, SEEDS, image=nifti("a.nii", VOLUME))
-        assert (twigcut.read_seeds(name) == SEEDS).all()
+        assert (twigcut.read_seeds(name, image="a.nii") == SEEDS).all()
 
 
 @pytest.mark.parametrize(

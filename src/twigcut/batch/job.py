@@ -9,6 +9,7 @@ import numpy as np
 
 from .._utils.arrays import Ints
 from ..data.hints import BACKGROUND, OBJECT
+from ..data.images import ImageOptions
 from ..errors import InputError, naming
 from ..io import drawing, output, replacing
 from ..io.dataset import Entry, fitted_painting
@@ -36,12 +37,20 @@ class Pointing(NamedTuple):
     connected: bool = False
     #: It overrules the files' own.
     scale: Scale | None = None
+    options: ImageOptions = ImageOptions()
 
     @property
     def ndim(self) -> int | None:
         """The number of axes that the box or the clicks speak of."""
         points = [*self.clicks, *self.background_clicks]
         return len(self.box) // 2 if self.box else len(points[0]) if points else None
+
+    def settle(self, image: ImageFile, model: Model) -> None:
+        """Let the box, the clicks or else the model say whether the image is a volume."""
+        if self.ndim:
+            image.settle(self.ndim)
+        elif model.network is not None:  # a model makes no channels of a stack's pages
+            image.settle(model.network.ndim, ["none", -1])
 
 
 class Labels(NamedTuple):
@@ -73,10 +82,10 @@ class Job:
 
     def run(self, model: Model, shared: Labels = Labels(), recipe: str = "") -> None:  # noqa: B008
         """The outputs are stamped as made from `recipe`."""
-        image, pointing = ImageFile(self.entry.image), self.pointing
+        image, pointing = self.entry.open_image(), self.pointing
         image.load()
-        if pointing.ndim and not (self.entry.seeds or self.prior):
-            image.settle(pointing.ndim)
+        if not (self.entry.seeds or self.prior):
+            pointing.settle(image, model)
         prior = self.read_prior(image)
         seeds, n_labels = self._seeds(image, shared.marks)
         output.require_mask_name(self.mask, seeds.ndim)
@@ -99,24 +108,23 @@ class Job:
             labels if n_labels > 2 else labels > 0, n_labels, self.mask
         )
         is_png = self.mask.suffix.lower() == ".png"
-        texts = replacing.stamp(Kind.MASK, values, palette if is_png else None, recipe)
+        stored = output.in_file_order(self.mask, values, like)
+        texts = replacing.stamp(Kind.MASK, stored, palette if is_png else None, recipe)
         output.write_numbers(self.mask, values, palette, like, texts)
-        if self.overlay and labels.ndim == 2:
-            picture = drawing.overlay(image.pixels, labels, seeds)
-            replacing.write_drawing(self.overlay, picture, Kind.OVERLAY, recipe)
-        elif self.overlay:
-            slices = drawing.overlaid_slices(image.pixels, labels, seeds)
-            texts = replacing.stamp(Kind.OVERLAY, slices, recipe=recipe)
-            output.write_stack(self.overlay, slices, labels.ndim, like, texts)
+        if self.overlay:
+            rgb = drawing.tint_objects(image.pixels, labels, seeds)
+            stored = output.in_file_order(self.overlay, rgb, like)
+            texts = replacing.stamp(Kind.OVERLAY, stored, recipe=recipe)
+            output.write_raster(self.overlay, rgb, labels.ndim, like, texts)
 
     def has_redrawable_overlay(self, shared: Labels) -> bool:
         """Whether the overlay's file is exactly what the mask's file and the inputs give."""
         assert self.overlay
-        image, mask = ImageFile(self.entry.image), read_raster(self.mask).values[..., 0]
+        image, mask = self.entry.open_image(), read_raster(self.mask).values[..., 0]
         image.fit(mask.shape)
         seeds, _ = self._seeds(image, shared.marks)
         labels = mask if mask.max() != 255 else (mask > 0) * max(int(seeds.max()) - 1, 1)
-        drawn = drawing.overlaid_slices(image.pixels, labels, seeds)
+        drawn = drawing.tint_objects(image.pixels, labels, seeds)
         return np.array_equal(drawn, read_raster(self.overlay).values)
 
     def read_prior(self, image: ImageFile) -> Ints | None:
@@ -129,9 +137,10 @@ class Job:
 
     def _seeds(self, image: ImageFile, marks: Sequence[Mark]) -> tuple[Ints, int]:
         """The seeds, and the number of labels that they are of."""
-        seeds: Ints = np.zeros(image.shape, np.uint8)
-        n_objects = 1
-        if self.entry.seeds:
+        if self.entry.seeds is None:
+            seeds: Ints = np.zeros(image.shape, np.uint8)
+            n_objects = 1
+        else:
             strokes, background = self.entry.read_strokes(image)
             seeds = strokes.numbers(background, marks)[strokes.painting.index]
             n_objects = len(marks or strokes.objects(background))

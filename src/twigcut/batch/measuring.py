@@ -7,10 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+from .._utils.arrays import Shape
 from .._utils.limits import MAX_VALUES
 from ..errors import FileError, InputError, naming
 from ..io import drawing
 from ..io.formats import read_header
+from ..io.formats.raster import is_as_given
+from ..io.images import ImageFile
 from ..io.objects import Labelled
 from ..io.replacing import Kind, write_drawing
 from ..io.scale import Scale
@@ -42,7 +45,7 @@ class Table:
 
     def rows(self, source: Labelled) -> list[list[object]]:
         labels, classes = source.read_objects() if self.per_object else (source.read_labels(), {})
-        scale = self.scale or read_header(source.mask, MAX_VALUES).upright_scale
+        scale = self.scale or _read_scale(source, labels.shape)
         if not all(scale.sizes):
             raise FileError(f"{source.mask} states the size of only some axes; give --pixel-size")
         with naming(source.mask):
@@ -67,3 +70,17 @@ class Table:
             *found.length_by_width(self.width_edges),
         ]
         return [each if isinstance(each, int) else float(f"{each:.9g}") for each in figures]
+
+
+def _read_scale(source: Labelled, shape: Shape) -> Scale:
+    """Read the image's scale if it has one, since its mask is in its order; or else the mask's."""
+    header = read_header(source.mask, MAX_VALUES)
+    if source.image is None:
+        return header.upright_scale
+    image = ImageFile(source.image)
+    image.fit(shape)
+    if image.header.scale != Scale() and all(image.header.scale.sizes):
+        return image.header.upright_scale
+    scale = header.upright_scale
+    is_reversed = (header.nifti is None) != (image.header.nifti is None) and not is_as_given(header)
+    return scale._replace(sizes=scale.sizes[::-1]) if is_reversed else scale

@@ -25,7 +25,7 @@ def plan(
     for path in filter(None, (source, pointing.seeds, pointing.prior)):
         folders.require_path(path)
     make = _jobs_of_folder if source.is_dir() else _job_of_image
-    jobs = make(source, pointing, masks, overlays)
+    jobs = make(source, pointing, model, masks, overlays)
     if not (
         isinstance(model.network, AutomaticPredictor)
         or pointing.prior
@@ -43,9 +43,18 @@ def plan(
     return jobs
 
 
-def _job_of_image(image: Path, pointing: Pointing, mask: Path, overlay: Path | None) -> list[Job]:
-    entry = Entry(folders.stem_of(image), image, None, pointing.seeds, pointing.background)
-    ndim = _ndim(entry, pointing.prior, pointing)
+def _job_of_image(
+    image: Path, pointing: Pointing, model: Model, mask: Path, overlay: Path | None
+) -> list[Job]:
+    entry = Entry(
+        folders.stem_of(image),
+        image,
+        None,
+        pointing.seeds,
+        pointing.background,
+        options=pointing.options,
+    )
+    ndim, _ = _ending(entry, pointing.prior, pointing, model)
     output.require_mask_name(mask, ndim)
     if overlay and ndim == 2:
         output.picture_format(overlay)
@@ -55,7 +64,7 @@ def _job_of_image(image: Path, pointing: Pointing, mask: Path, overlay: Path | N
 
 
 def _jobs_of_folder(
-    source: Path, pointing: Pointing, masks: Path, overlays: Path | None
+    source: Path, pointing: Pointing, model: Model, masks: Path, overlays: Path | None
 ) -> list[Job]:
     skip = [path for path in (masks, overlays, pointing.prior) if path]
     for folder in filter(None, (masks, overlays)):
@@ -64,14 +73,16 @@ def _jobs_of_folder(
     images = source / "images" if (source / "images").is_dir() else source
     # Earlier outputs may lie among the images, and are none.
     skip += filter(replacing.read_stamp, folders.files_in(images, skip))
-    entries = find_entries(source, pointing.seeds, pointing.background, skip, twins=True)
+    entries = find_entries(
+        source, pointing.seeds, pointing.background, skip, twins=True, options=pointing.options
+    )
     if pointing.seeds and pointing.seeds.is_file():
         photo = _photo_under(pointing.seeds, entries)
         entries = tuple(replace(entry, painted_on=photo) for entry in entries)
     priors, jobs = _priors(entries, pointing.prior), []
     for entry in entries:
         prior, name = priors.get(entry.name), entry.image.name.lower()
-        picture = ".png" if _ndim(entry, prior, pointing) == 2 else ".tif"
+        _, picture = _ending(entry, prior, pointing, model)
         mask = masks / (entry.name + next(filter(name.endswith, NIFTI), picture))
         job = Job(entry, pointing, prior, mask, overlays and overlays / (entry.name + picture))
         if pointing.prior and not prior:
@@ -80,16 +91,19 @@ def _jobs_of_folder(
     return _without_shared_hints(jobs, pointing)
 
 
-def _ndim(entry: Entry, prior: Path | None, pointing: Pointing) -> int:
-    """Of the mask. A file that cannot be read counts as an image, and its job will say why."""
-    if not entry.image.name.lower().endswith((*TIFF, *NIFTI)):
-        return 2
-    with suppress(FileError):
-        header = read_header(entry.image)
-        if header.has_loose_axes and (marks := entry.seeds or prior):
-            return len(read_header(marks).as_marks().shape)
-        return (header.has_loose_axes and pointing.ndim) or len(header.shape)
-    return 2
+def _ending(entry: Entry, prior: Path | None, pointing: Pointing, model: Model) -> tuple[int, str]:
+    """Find the mask's number of axes, and the ending of a picture that can hold its geometry."""
+    image = entry.open_image()
+    with suppress(FileError):  # a file that cannot be read counts as an image; its job says why
+        if not (marks := entry.seeds or prior):
+            pointing.settle(image, model)
+        elif image.header.has_loose_axes:
+            shape = read_header(marks).shape
+            if not image.fit(shape):
+                image.fit(shape[::-1])
+        header = image.header
+        return len(header.shape), ".tif" if image.is_volume or header.geotags else ".png"
+    return 2, ".png"
 
 
 def _photo_under(seeds: Path, entries: Sequence[Entry]) -> Path | None:

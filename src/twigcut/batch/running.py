@@ -16,7 +16,6 @@ from ..errors import FileError, TwigcutError
 from ..io import replacing
 from ..io.folders import listing
 from ..io.formats import read_header
-from ..io.images import ImageFile
 from ..io.replacing import Kind, State
 from ..io.seeds import Strokes, objects_of_job
 from ..models import Model
@@ -94,7 +93,7 @@ def _shared_labels(jobs: Sequence[Job], pool: Executor) -> Labels:
 
 def _labels_of(job: Job) -> Labels:
     with suppress(Exception):  # the job itself will report it
-        image = ImageFile(job.entry.image)
+        image = job.entry.open_image()
         prior = job.read_prior(image)
         marks = Strokes.objects(*job.entry.read_strokes(image)) if job.entry.seeds else []
         return Labels(marks, 2 if prior is None else int(prior.max()) + 1)

@@ -23,6 +23,8 @@ def edit(
     ] = None,
     model: options.Model = "default",
     background: options.Background = None,
+    channel_axis: options.ChannelAxis = None,
+    nodata: options.Nodata = None,
     port: Annotated[
         int | None,
         Option(min=0, max=65535, metavar="N", help=f"[default: {PORT}, or any that is free]"),
@@ -40,20 +42,21 @@ def edit(
 
     from .._web import server
     from ..data import sample_photo
+    from ..data.images import ImageOptions
     from ..editor import routes
     from ..editor.project import Project
     from ..io.folders import listing
-    from ..io.images import is_volume, require_flat
     from ..io.output import write_picture
 
     if source is None and not SAMPLE.exists():
         write_picture(SAMPLE, Image.fromarray(sample_photo.image()))
-    project = Project(source or SAMPLE.parent, background)
-    flat = {name: each for name, each in project.entries.items() if not is_volume(each.image)}
+    project = Project(source or SAMPLE.parent, background, ImageOptions(channel_axis, nodata))
+    flat = {name: each for name, each in project.entries.items() if not each.open_image().is_volume}
     if not flat:
-        require_flat(next(iter(project.entries.values())).image, "the editor")
+        next(iter(project.entries.values())).open_image().require_flat("the editor")
     if volumes := [name for name in project.entries if name not in flat]:
-        say(f"Left out, as the editor takes no volumes: {listing(volumes)}")
+        fix = "if their pages are channels, give --channel-axis"
+        say(f"Left out, as the editor takes no volumes: {listing(volumes)}; {fix}")
     project.entries = flat
     token = secrets.token_urlsafe(18)
     with server.listening(server.LOOPBACK, PORT if port is None else port, or_any=port is None) as (

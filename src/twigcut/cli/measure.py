@@ -9,8 +9,6 @@ from ..errors import InputError, TwigcutError
 from . import options
 from .terminal import counter, end_with_failures
 
-MM_PER_INCH = 25.4
-
 
 def measure(
     source: options.Masks,
@@ -38,7 +36,7 @@ def measure(
     from ..batch.measuring import Table
     from ..io.objects import find_labelled
     from ..io.replacing import Kind, require_replaceable
-    from ..io.scale import Scale
+    from ..io.scale import MM_PER_INCH, Scale
     from ..io.sheets import as_csv
 
     if dpi is not None and (pixel_size or not 0 < dpi < 1e9):

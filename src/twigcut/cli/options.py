@@ -29,6 +29,14 @@ PixelSize = Annotated[
     str | None,
     Option(metavar="SIZE", help="With its unit, as in 0.05mm; or for each axis, 2x0.5x0.5um."),
 ]
+ChannelAxis = Annotated[
+    int | None,
+    Option(metavar="N", help="The axis of a TIFF that holds channels: 0 the first, -1 the last."),
+]
+Nodata = Annotated[
+    float | None,
+    Option(metavar="NUMBER", help="The value of pixels that hold no data. [default: the file's]"),
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Csv = Annotated[bool, Option("--csv", help="Print CSV, a row for each image.")]
 Masks = Annotated[

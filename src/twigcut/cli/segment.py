@@ -51,6 +51,8 @@ def segment(
         Option(metavar="PATH", help="Also draw the mask on the image, to this file or folder."),
     ] = None,
     pixel_size: options.PixelSize = None,
+    channel_axis: options.ChannelAxis = None,
+    nodata: options.Nodata = None,
     workers: options.Workers = None,
     cluster: options.Cluster = None,
 ) -> None:
@@ -59,6 +61,7 @@ def segment(
     Run on a folder again, it keeps the masks whose inputs have not changed, and any retouched.
     """
     from .. import batch
+    from ..data.images import ImageOptions
     from ..io.folders import listing
     from ..io.scale import Scale
     from ..models import load_model
@@ -75,6 +78,7 @@ def segment(
         ],
         connected,
         Scale.parse(pixel_size) if pixel_size else None,
+        ImageOptions(channel_axis, nodata),
     )
     loaded = load_model(model)
     jobs = batch.plan(source, pointing, loaded, output, overlay)

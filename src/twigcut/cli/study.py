@@ -29,11 +29,14 @@ def new(
         bool, Option(help="Have one person pick the images first. Else all are rated.")
     ] = True,
     background: options.Background = None,
+    channel_axis: options.ChannelAxis = None,
+    nodata: options.Nodata = None,
 ) -> None:
     """Make a study. It keeps copies of all that it shows."""
+    from ..data.images import ImageOptions
     from ..study.making import make_study
 
-    study = make_study(output, dataset, results, background)
+    study = make_study(output, dataset, results, background, ImageOptions(channel_axis, nodata))
     n_images = len(study.plan.images)
     if not pick:
         study.pick(range(n_images), final=True)

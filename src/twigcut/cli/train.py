@@ -38,6 +38,8 @@ def train(
         float | None, Option(metavar="NUMBER", help="[default: chosen by cross-validation]")
     ] = None,
     background: options.Background = None,
+    channel_axis: options.ChannelAxis = None,
+    nodata: options.Nodata = None,
     workers: options.Workers = None,
     cluster: options.Cluster = None,
 ) -> None:
@@ -54,7 +56,7 @@ def train(
     from ..io.replacing import Kind, free_path, require_replaceable
     from ..models.automatic import AutomaticPredictor
 
-    examples = read_dataset(dataset, background)
+    examples = read_dataset(dataset, background, channel_axis=channel_axis, nodata=nodata)
     checkpoint = Path(f"{output}.checkpoint")
     inputs = [path for entry in examples.entries for path in entry.files]
     inputs += [dataset, Path(model)] if model else [dataset]

@@ -15,11 +15,12 @@ from pydantic import Field
 
 from .._utils.arrays import Ints, Shape
 from .._utils.files import remove, write_atomically
+from ..data.images import ImageOptions
 from ..errors import FileError, InputError
 from ..io import folders, output
 from ..io.classes import default_name
 from ..io.dataset import Entry, by_class, find_entries
-from ..io.images import SUFFIXES, read_flat_image
+from ..io.images import SUFFIXES
 from ..io.marks import Mark
 from ..io.masks import read_mask
 from ..io.objects import class_names
@@ -52,15 +53,21 @@ class Settings(Stored):
 
 
 class Project:
-    def __init__(self, source: Path, background: str | None = None) -> None:
+    def __init__(
+        self, source: Path, background: str | None = None, options: ImageOptions = ImageOptions()
+    ) -> None:
         folders.require_path(source)
         if source.is_dir():
-            root, found = source, _servable(find_entries(source, None, background), source)
+            root, found = (
+                source,
+                _servable(find_entries(source, None, background, options=options), source),
+            )
             self._inbox = root / "images" if (root / "images").is_dir() else root
         else:
             root = self._inbox = source.parent
-            found = [Entry(source.stem, source)]
+            found = [Entry(source.stem, source, options=options)]
         self.folder, self.entries = root / folders.EDITS, {entry.name: entry for entry in found}
+        self._options = options
         self._locks: dict[str, threading.Lock] = {}
         self._adding = threading.Lock()
 
@@ -73,7 +80,7 @@ class Project:
         return self.entries[name]
 
     def image(self, name: str) -> NDArray[Any]:
-        return _read(self.entry(name).image)
+        return self.entry(name).open_image().require_flat("the editor").pixels
 
     def path(self, part: str, name: str) -> Path:
         return self.folder / part / f"{name}.{'json' if part in ('records', 'models') else 'png'}"
@@ -136,12 +143,13 @@ class Project:
             path = free_path(self._inbox / f"{stem}{given.suffix}")
             write_atomically(path, content)
         name = path.stem
+        entry = Entry(name, path, options=self._options)
         try:
-            _read(path)
+            entry.open_image().require_flat("the editor").load()
         except FileError:
             remove(path)
             raise
-        self.entries = self.entries | {name: Entry(name, path)}
+        self.entries = self.entries | {name: entry}
         return name
 
     @functools.cached_property
@@ -164,10 +172,6 @@ class Project:
         if labels is None:
             return starting.from_seeds(entry, shape)
         return starting.from_labels(entry, labels) if labels.shape == shape else State()
-
-
-def _read(path: Path) -> NDArray[Any]:
-    return read_flat_image(path, "the editor")
 
 
 def _servable(entries: Sequence[Entry], root: Path) -> list[Entry]:

@@ -134,7 +134,7 @@ class Editor:
         desk = self._desks[name]
         labels = desk.labels(self._method(model, marked_only), by_class=what != "objects")
         if what == "cutout":
-            picture = drawing.cut_out(self._project.image(name), labels > 0)
+            picture = drawing.cut_out(self._project.entry(name).open_image(), labels > 0)
         else:
             picture = mask_picture(
                 labels, 256 if what == "objects" else len(self._project.settings.classes) + 1

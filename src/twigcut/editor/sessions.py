@@ -5,7 +5,6 @@ import threading
 from contextlib import suppress
 from typing import NamedTuple
 
-from ..io.images import ImageFile
 from .project import Project
 from .session import ImageSession, Method
 
@@ -41,7 +40,7 @@ class ImageSessions:
 
     def _opened(self, name: str) -> _Open:
         file_time = self._file_time(name)
-        room = MOST_OPEN_PIXELS - math.prod(ImageFile(self._project.entry(name).image).shape)
+        room = MOST_OPEN_PIXELS - math.prod(self._project.entry(name).open_image().shape)
         # First, so that two large images are never held at once.
         while self._open and (len(self._open) >= MOST_OPEN or self._n_pixels > room):
             del self._open[next(iter(self._open))]

@@ -35,7 +35,9 @@ def plan(
     backgrounds = truth_background, prediction_background
     if truth.is_dir() or prediction.is_dir():
         truths = folders.list_images(truth, filter(None, [prediction, drawings]))
-        predictions = folders.match(truths, prediction, filter(None, [truth, drawings]))
+        predictions = folders.match(
+            truths, prediction, filter(None, [truth, drawings]), are_masks=True
+        )
         if missing := [path for name, path in truths.items() if name not in predictions]:
             raise FileError(
                 f"{folders.lacking(missing, prediction)}, or to score only some images, "

@@ -5,14 +5,14 @@ import logging
 from pathlib import Path
 
 from .._utils.arrays import Ints
-from .formats.raster import UPRIGHT, Header, is_own, turned
+from .formats.raster import UPRIGHT, Header, is_as_given, is_own, turned
 from .images import ImageFile
 
 
 def aligned(marks: Ints, own: Header, path: Path, image: ImageFile) -> Ints:
-    """`marks`, which are as their file stores them, in the order of the image's pixels."""
+    """Return `marks`, which are as their file stores them, in the order of the image's pixels."""
     theirs = image.header
-    if own.nifti is not None and theirs.nifti is not None and marks.ndim == 3:
+    if own.nifti is not None and theirs.nifti is not None:
         from .formats.nifti import reoriented  # slow to import
 
         return reoriented(marks, own.nifti, theirs.nifti)
@@ -21,10 +21,13 @@ def aligned(marks: Ints, own: Header, path: Path, image: ImageFile) -> Ints:
     if own.orientation in (UPRIGHT, theirs.orientation):
         turns += [theirs.orientation, UPRIGHT]
     views = [turned(marks, turn, marks.ndim - 2) for turn in turns]
-    fitting = [view for view in views if view.shape == image.shape]
+    if own.nifti is not None or theirs.nifti is not None:
+        # NIfTI's first axis is x, and any other format's last. Scripts may not have heeded that.
+        views = [views[0], views[0].T] if is_as_given(own) else [views[0].T, views[0]]
+    fitting = [view for view in views if view.shape == theirs.upright_shape]
     if len(fitting) == 3 and own.orientation != theirs.orientation and not is_own(own):
         _say_which_way(path, image.path)
-    return (fitting or views)[0]
+    return fitting[0] if fitting else next((v for v in views if image.fit(v.shape)), views[0])
 
 
 @functools.lru_cache(maxsize=4096)

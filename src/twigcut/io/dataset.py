@@ -12,6 +12,7 @@ import numpy as np
 
 from .._utils.arrays import Ints
 from ..data.examples import Example
+from ..data.images import ImageOptions
 from ..errors import FileError, InputError, TwigcutError
 from . import folders
 from .images import ImageFile, size_of
@@ -36,13 +37,17 @@ class Entry:
     classes: tuple[Mark, ...] | None = None
     #: The image on whose copy the strokes are painted, if that is another one.
     painted_on: Path | None = None
+    options: ImageOptions = ImageOptions()
 
     @property
     def files(self) -> list[Path]:
         return [path for path in (self.image, self.mask, self.seeds) if path]
 
+    def open_image(self) -> ImageFile:
+        return ImageFile(self.image, self.options)
+
     def read(self) -> Example:
-        image = ImageFile(self.image)
+        image = self.open_image()
         image.load()
         truth, seeds = self._truth_and_seeds(image)
         return Example(image.pixels, truth, seeds, self.name, image.spacing)
@@ -67,15 +72,15 @@ class Entry:
         """Lined up with the image, which a caller that reads it anyway passes in."""
         if self.seeds is None:
             raise InputError(f"nothing marks the object in {self.image}; give strokes with --seeds")
-        image = image or ImageFile(self.image)
+        image = image or self.open_image()
         painting = read_strokes(
-            self.seeds, ImageFile(self.painted_on) if self.painted_on else image
+            self.seeds, ImageFile(self.painted_on, self.options) if self.painted_on else image
         )
         return Strokes(_fitted(painting, image), self.background)
 
     def read_strokes(self, image: ImageFile | None = None) -> tuple[Strokes, int]:
         """The strokes, and which is the background. The mask is read only to settle that."""
-        image = image or ImageFile(self.image)
+        image = image or self.open_image()
         strokes = self.strokes(image)
         if strokes.background is None and self.mask is not None:
             return strokes, labels_under(fitted_painting(self.mask, image), strokes)[2]
@@ -143,16 +148,23 @@ class Dataset(Sequence[Example]):
             raise FileError(f"the data set has no image named {error}; check the name") from None
 
 
-def read_dataset(path: str | os.PathLike[str], background: MarkName | None = None) -> Dataset:
+def read_dataset(
+    path: str | os.PathLike[str],
+    background: MarkName | None = None,
+    *,
+    channel_axis: int | None = None,
+    nodata: float | None = None,
+) -> Dataset:
     """Open a folder with ``images/``, and ``masks/`` or ``seeds/`` or both, matched by name.
 
     The masks settle which seed mark is the background; `background` overrules them. With no masks,
     the strokes are a partial truth and not seeds, and images without any are left out.
+    `channel_axis` and `nodata` are those of `read_image`.
     """
     root = Path(path)
     if not any((root / name).is_dir() for name in ("images", folders.EDITS)):
         raise FileError(f"{root} is no data set; give a folder with images/, and masks/ or seeds/")
-    entries = find_entries(root, background=background)
+    entries = find_entries(root, background=background, options=ImageOptions(channel_axis, nodata))
     has_masks, has_seeds = (any(getattr(e, part) for e in entries) for part in ("mask", "seeds"))
     is_scribbled, edits = has_seeds and not has_masks, root / folders.EDITS
     if is_scribbled:
@@ -204,9 +216,9 @@ def _edited(entry: Entry, edits: Path, without_seeds: bool) -> Entry:
     if not mask.exists():
         return entry
     if without_seeds or not (seeds.exists() or entry.seeds):
-        return Entry(entry.name, entry.image, mask)
+        return Entry(entry.name, entry.image, mask, options=entry.options)
     if seeds.exists():
-        return Entry(entry.name, entry.image, mask, seeds)
+        return Entry(entry.name, entry.image, mask, seeds, options=entry.options)
     return replace(entry, mask=mask)
 
 
@@ -220,6 +232,7 @@ def find_entries(
     background: MarkName | None = None,
     skip: Iterable[Path] = (),
     twins: bool = False,
+    options: ImageOptions = ImageOptions(),
 ) -> tuple[Entry, ...]:
     """The files of a data set or a folder of images. `seeds` is a folder, or one file for all.
 
@@ -231,13 +244,16 @@ def find_entries(
         return next((folder for folder in found if any(folder.iterdir())), None)
 
     seeds, masks = seeds or part("seeds", "images-labels"), part("masks", "images-gt")
-    images = folders.list_images(part("images") or root, filter(None, [*skip, seeds, masks]), twins)
+    skip = [path for path in (*skip, seeds, masks) if path]
+    images = folders.list_images(part("images") or root, skip, twins)
+    if part("images"):
+        folders.name_outsiders(root, skip, is_dataset=bool(masks or part("seeds", "tracings")))
     mask_of = folders.match(images, masks) if masks else {}
     seeds_of = {}
     if seeds is not None:
         seeds_of = folders.match(images, seeds) if seeds.is_dir() else dict.fromkeys(images, seeds)
     entries = tuple(
-        Entry(name, image, mask_of.get(name), seeds_of.get(name), background)
+        Entry(name, image, mask_of.get(name), seeds_of.get(name), background, options=options)
         for name, image in images.items()
     )
     # An import knows its ground, and so do strokes that name theirs.

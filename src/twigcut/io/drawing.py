@@ -12,6 +12,7 @@ from ..data.hints import BACKGROUND, OBJECT
 from ..features import PreparedImage
 from ..segmentation import matting
 from .blocks import Bytes, blocks
+from .images import ImageFile
 from .output import label_colours
 
 _LEGEND = 20  # pixels
@@ -19,19 +20,19 @@ _HEAT = np.array([[70, 90, 200], [190, 60, 170], [255, 90, 40], [255, 255, 120]]
 
 
 def overlay(image: ArrayLike, labels: Ints, seeds: Ints | None = None) -> Image.Image:
-    """Each object tinted on a dimmed background, under the seeds.
-
-    There is no outline, which would hide the thin parts.
-    """
+    """Like `tint_objects`, as a picture."""
     return _assembled(labels.shape, _overlaid(image, labels, seeds))
 
 
-def overlaid_slices(volume: ArrayLike, labels: Ints, seeds: Ints | None = None) -> Bytes:
-    """Like `overlay`, as ``(*shape, 3)``."""
-    slices = np.empty((*labels.shape, 3), np.uint8)
-    for rows, colours in _overlaid(volume, labels, seeds):
-        slices[rows] = colours
-    return slices
+def tint_objects(image: ArrayLike, labels: Ints, seeds: Ints | None = None) -> Bytes:
+    """Tint each object on a dimmed background, under the seeds, as ``(*shape, 3)``.
+
+    There is no outline, which would hide the thin parts.
+    """
+    rgb = np.empty((*labels.shape, 3), np.uint8)
+    for rows, colours in _overlaid(image, labels, seeds):
+        rgb[rows] = colours
+    return rgb
 
 
 def _overlaid(image: ArrayLike, labels: Ints, seeds: Ints | None) -> Iterator[tuple[slice, Bytes]]:
@@ -61,9 +62,13 @@ def _assembled(shape: Shape, strips: Iterable[tuple[slice, Bytes]]) -> Image.Ima
     return whole
 
 
-def cut_out(image: NDArray[Any], mask: Mask) -> Image.Image:
-    """The image on the mask, with soft edges."""
-    return Image.fromarray(matting.cut_out(np.asarray(shown(image).convert("RGB")), mask))
+def cut_out(image: ImageFile, mask: Mask) -> Image.Image:
+    """Keep the image on the mask, with soft edges and its colour profile."""
+    image.fit(mask.shape)
+    rgb = np.asarray(shown(image.pixels).convert("RGB"))
+    picture = Image.fromarray(matting.cut_out(rgb, mask))
+    picture.info["icc_profile"] = image.header.rgb_profile
+    return picture
 
 
 def shown(image: NDArray[Any]) -> Image.Image:

@@ -39,9 +39,7 @@ def flat_of(
     are_strokes: bool = False,
 ) -> Flat:
     """`image` is one on whose copy the strokes may have been painted."""
-    header = raster.header.as_marks()
-    raster = replace(raster, header=header, values=raster.values.reshape(*header.shape, -1))
-    values = raster.values
+    header, values = raster.header, raster.values
     n_colours = values.shape[-1] - raster.has_alpha
     if n_colours not in (1, 3):
         raise FileError(f"{path} has several channels; save the one with the marks, or as slices")
@@ -183,11 +181,11 @@ def _on_copy(path: str | os.PathLike[str], raster: Raster, image: ImageFile) -> 
     from .paint import copies
 
     header = raster.header
-    if len(header.shape) > 2 or sorted(header.shape) != sorted(image.shape):
+    if len(header.shape) > 2 or not (image.fit(header.shape) or image.fit(header.shape[::-1])):
         return None
     copy = shown(raster)
     for turn in dict.fromkeys([header.orientation, image.header.orientation, UPRIGHT]):
-        if (photo := copies.as_copied(unturned(image.pixels, turn), copy)) is not None:
+        if (photo := copies.as_copied(unturned(image.on_white, turn), copy)) is not None:
             found = copies.strokes_on(photo, copy, raster.is_lossy, raster.jpeg_options)
             if found is None:
                 raise FileError(

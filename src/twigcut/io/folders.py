@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ..errors import FileError
-from .formats import FOREIGN, NIFTI, PICTURES
+from .formats import NIFTI, PICTURES
 
 #: The folder in which the editor keeps its work, beside the images or their folder.
 EDITS = "twigcut-edits"
@@ -21,6 +21,8 @@ EDITORS_OWN = (
 #: In a data set, beside masks/: each object's own number.
 OBJECTS = "objects"
 _STRAY_FOLDERS = (EDITS, "__MACOSX", "@eaDir")
+#: Files that are known to be no images. Any other that is not read is named.
+_DOCUMENTS = (".csv", ".db", ".ini", ".json", ".log", ".md", ".txt", ".xml", ".yaml", ".yml")
 _ROLE = re.compile(
     r"[-_. ](anno|annotations?|gt|labels?|masks?|scribbles?|seeds?|seg|segmentation|strokes|"
     r"trimap|truth)$"
@@ -33,13 +35,13 @@ def list_images(folder: Path, skip: Iterable[Path] = (), twins: bool = False) ->
     With `twins`, files that differ only in their extension or its case keep it in their names.
     """
     files = files_in(folder, skip)
-    names = {path: path.relative_to(folder).with_name(stem_of(path)).as_posix() for path in files}
-    images = [path for path in files if not path.name.lower().endswith(FOREIGN)]
+    images = list(filter(is_image, files))
+    names = {path: path.relative_to(folder).with_name(stem_of(path)).as_posix() for path in images}
     counts = Counter(_key(names[path]) for path in images)
-    if unread := [path.name for path in files if not counts[_key(names[path])]]:
+    if unread := [path.name for path in files if path not in names]:
         cause = f"in a format that twigcut does not read: {listing(unread)}"
         if not images:
-            raise FileError(f"all images in {folder} are {cause}; save them as JPEG, PNG or TIFF")
+            raise FileError(f"all files in {folder} are {cause}; save them as JPEG, PNG or TIFF")
         logging.getLogger("twigcut").warning(f"Left out, as they are {cause}")
     if not images:
         cause = "holds no images" if folder.is_dir() else "is no folder"
@@ -54,7 +56,7 @@ def list_images(folder: Path, skip: Iterable[Path] = (), twins: bool = False) ->
 
 
 def files_in(folder: Path, skip: Iterable[Path]) -> list[Path]:
-    """Those named like images, in order. `skip` holds files and folders."""
+    """List the files that may be images, in order. `skip` holds files and folders."""
     top = folder.resolve()
     skipped = {place.resolve() for place in skip} - {top}
 
@@ -63,8 +65,8 @@ def files_in(folder: Path, skip: Iterable[Path]) -> list[Path]:
             real = Path(os.path.realpath(path))  # `resolve` raises on a loop of links
             if path.name in _STRAY_FOLDERS or real in skipped:
                 continue
-            if not path.is_dir():
-                if path.name.lower().endswith((*PICTURES, *NIFTI, *FOREIGN)):
+            if not (path.is_dir() and os.access(path, os.R_OK)):
+                if not path.name.lower().endswith(_DOCUMENTS):
                     yield path
             # A link is followed, unless it leads to what is listed anyway.
             elif not any(each.is_relative_to(real) for each in above) and not (
@@ -73,6 +75,21 @@ def files_in(folder: Path, skip: Iterable[Path]) -> list[Path]:
                 yield from below(path, [*above, real])
 
     return list(below(folder, [top]))
+
+
+def is_image(path: Path) -> bool:
+    return path.name.lower().endswith((*PICTURES, *NIFTI))
+
+
+def name_outsiders(root: Path, skip: Iterable[Path], is_dataset: bool) -> None:
+    """Name the images that lie beside ``images/``. A data set's other folders are its own."""
+    inner = [path for path in root.iterdir() if is_dataset and path.is_dir()]
+    others = files_in(root, [*skip, *inner, root / "images"])
+    if names := [path.relative_to(root).as_posix() for path in others if is_image(path)]:
+        logging.getLogger("twigcut").warning(
+            f"Left out, as only {root / 'images'} is read: {listing(names)}; "
+            "move them there, or rename that folder"
+        )
 
 
 def _key(name: str) -> str:
@@ -98,24 +115,33 @@ def is_twin(name: str, path: Path) -> bool:
     return name.rpartition("/")[2] == path.name
 
 
-def match(names: Mapping[str, Path], folder: Path, skip: Iterable[Path] = ()) -> dict[str, Path]:
-    """The file in `folder` for each of `names` that has one. Endings like ``_mask`` are ignored."""
+def match(
+    names: Mapping[str, Path], folder: Path, skip: Iterable[Path] = (), are_masks: bool = False
+) -> dict[str, Path]:
+    """Find the file in `folder` for each of `names` that has one.
+
+    Endings like ``_mask`` are ignored in the folder, and in `names` too if they `are_masks`.
+    """
     files = list_images(folder, skip, twins=True)
+    keys = {name: _key(_less_ending(name, image)) for name, image in names.items()}
+    taken = set(keys.values())  # a file with another image's very name is that image's
     alike: dict[str, list[Path]] = {}
     plain: dict[str, list[Path]] = {}
     for name, path in files.items():
         key = _key(_less_ending(name, path))
         alike.setdefault(key, []).append(path)
-        plain.setdefault(_plain(key), []).append(path)
+        if key not in taken:
+            plain.setdefault(_plain(key), []).append(path)
     found = {}
     for name, image in names.items():
-        key = _key(_less_ending(name, image))
+        key = keys[name]
+        short = _plain(key) if are_masks else key.removesuffix(".ome")
         tries = (
             [files[name]] if name in files else None,
             alike.get(key + _key(ending_of(image))),  # as in a.jpg.png
             alike.get(key),
             plain.get(key),
-            plain.get(_plain(key)),
+            None if short in taken else alike.get(short) or plain.get(short),
         )
         first, *others = next(filter(None, tries), [None])
         if others:

@@ -2,9 +2,11 @@
 
 import colorsys
 import io
+import logging
 import os
 import zlib
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +14,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, PngImagePlugin
 
-from .._utils.arrays import Ints, as_naturals
+from .._utils.arrays import Ints, Shape, as_naturals
 from .._utils.files import drafting
 from .._utils.limits import MAX_LABELS
 from ..errors import FileError, InputError
 from .formats import NIFTI, TIFF
-from .formats.raster import SIGNATURE, Header
+from .formats.raster import ORDER, ORDER_TAG, SIGNATURE, Header
 from .images import ImageFile
-from .scale import Scale
+from .scale import SCALE_TAG, Scale
 
 _LARGE = 4_000_000  # pixels, above which a picture is compressed in haste
 
@@ -46,7 +48,11 @@ def _options(picture: Image.Image, texts: Mapping[str, str]) -> dict[str, Any]:
     for name, text in {**SIGNATURE, **texts}.items():
         fields.add_text(name, text)
     is_large = picture.width * picture.height > _LARGE
-    return {"pnginfo": fields, "compress_type": zlib.Z_RLE if is_large else zlib.Z_DEFAULT_STRATEGY}
+    return {
+        "pnginfo": fields,
+        "compress_type": zlib.Z_RLE if is_large else zlib.Z_DEFAULT_STRATEGY,
+        "icc_profile": picture.info.get("icc_profile"),
+    }
 
 
 def picture_format(path: str | os.PathLike[str]) -> str:
@@ -75,11 +81,11 @@ def write_mask(
     """Write a PNG, a TIFF or a NIfTI file, as the name's ending says.
 
     Two labels are 0 and 255, except in NIfTI. More keep their numbers, in a PNG with a palette or
-    in 16 bits. `n_labels` is that of the whole job, if this image may lack some. A TIFF or NIfTI
-    file gets the geometry of the `image` at that path.
+    in 16 bits. `n_labels` is that of the whole job, if this image may lack some. The file gets
+    the geometry of the `image` at that path, and lies on it in other programs.
     """
-    like = None if image is None else ImageFile(image).header
-    write_numbers(path, *mask_values(labels, n_labels, path), like, {})
+    values, palette = mask_values(labels, n_labels, path)
+    write_numbers(path, values, palette, header_of(image, values.shape), {})
 
 
 def mask_values(
@@ -108,39 +114,71 @@ def write_numbers(
     like: Header | None,
     texts: Mapping[str, str],
 ) -> None:
-    """Only a PNG gets the palette, and only the others the geometry of the image `like`."""
+    """Write labels, given in the order of the image `like`. Only a PNG gets the palette."""
     if values.ndim not in (2, 3) or not values.size:
         raise InputError(f"a file holds an image or a volume, and not the shape {values.shape}")
     require_mask_name(path, values.ndim)
-    if like is not None and like.upright_shape != values.shape and not like.has_loose_axes:
-        raise InputError(
-            f"sizes differ: the array has shape {values.shape} and the image {like.upright_shape}"
-        )
-    if Path(path).suffix.lower() == ".png":
-        write_picture(path, _picture(values, palette), **texts)
-    else:
-        write_stack(path, values, values.ndim, like, texts)
+    write_raster(path, values, values.ndim, like, texts, palette)
 
 
-def write_stack(
+def write_raster(
     path: str | os.PathLike[str],
     values: Ints,
     ndim: int,
     like: Header | None,
     texts: Mapping[str, str],
+    palette: Ints | None = None,
 ) -> None:
-    """As TIFF or NIfTI. A TIFF may also have an axis of RGB, after the `ndim` in space."""
-    scale = like.upright_scale if like and all(like.scale.sizes) else Scale()
-    with drafting(Path(path)) as draft:
-        if _is_nifti(path):
-            from .formats.nifti import write_nifti  # slow to import
+    """Write labels, or RGB after `ndim` axes in space, with the geometry of the image `like`."""
+    shape, has_colours = values.shape[:ndim], values.ndim > ndim
+    header = Header(shape, texts=SIGNATURE | {**texts})
+    if like is not None:
+        if like.upright_shape != shape:
+            raise InputError(
+                f"sizes differ: the array has shape {shape} and the image {like.upright_shape}"
+            )
+        scale = like.upright_scale if all(like.scale.sizes) else Scale()
+        if (stored := in_file_order(path, values, like)) is not values:
+            values, scale = stored, scale._replace(sizes=scale.sizes[::-1])
+        profile = like.rgb_profile if has_colours else None
+        texts = {**header.texts, ORDER_TAG: ORDER}
+        header = replace(like, shape=values.shape[:ndim], scale=scale, texts=texts)
+        header = replace(header, icc_profile=profile)
+    is_tiff = Path(path).suffix.lower() in TIFF
+    if header.geotags and not is_tiff and not has_colours:
+        logging.getLogger("twigcut").warning(
+            f"Note: {path} cannot hold the image's place on the earth; a name in .tif can."
+        )
+    if _is_nifti(path):
+        from .formats.nifti import write_nifti  # slow to import
 
-            is_zipped = Path(path).suffix.lower() == ".gz"
-            write_nifti(draft, values, like and like.nifti, scale, SIGNATURE | {**texts}, is_zipped)
-        else:
-            from .formats.tiff import write_tiff  # slow to import
+        with drafting(Path(path)) as draft:
+            write_nifti(draft, values, header, Path(path).suffix.lower() == ".gz")
+    elif is_tiff:
+        from .formats.tiff import write_tiff  # slow to import
 
-            write_tiff(draft, values, ndim, scale, SIGNATURE | {**texts})
+        with drafting(Path(path)) as draft:
+            write_tiff(draft, values, header)
+    else:
+        picture = _picture(values, palette)
+        picture.info["icc_profile"] = header.icc_profile
+        size = {} if header.scale == Scale() else {SCALE_TAG: str(header.scale)}
+        write_picture(path, picture, **header.texts, **size)
+
+
+def in_file_order(path: str | os.PathLike[str], values: Ints, like: Header) -> Ints:
+    """Reverse the image's axes if only one of it and the file is NIfTI, which has x first."""
+    is_same = _is_nifti(path) == (like.nifti is not None)
+    return values if is_same else values.swapaxes(0, len(like.shape) - 1)
+
+
+def header_of(image: str | os.PathLike[str] | None, shape: Shape) -> Header | None:
+    """Read the header of the image, if any, that marks of this shape are for."""
+    if image is None:
+        return None
+    file = ImageFile(image)
+    file.fit(shape)
+    return file.header
 
 
 def _is_nifti(path: str | os.PathLike[str]) -> bool:

@@ -1,6 +1,7 @@
 """The physical size of a pixel, as a user or a file states it."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,8 +11,25 @@ from .._utils.arrays import Floats
 from ..errors import InputError
 
 FILE_UNITS = "file units"
-_NAMES = {"micron": "um", "microns": "um", "µm": "um", "μm": "um", "\\u00B5m": "um", "meter": "m"}
-_METRES = {"nm": 1e-9, "um": 1e-6, "mm": 1e-3, "cm": 1e-2, "m": 1.0}
+#: The text field in which a PNG keeps its scale.
+SCALE_TAG = "twigcut-pixel-size"
+MM_PER_INCH = 25.4
+_LEAST, _MOST = 1e-9, 1e9  # what a TIFF can state
+
+_PREFIXES = {
+    "pico": "p",
+    "nano": "n",
+    "micro": "u",
+    "milli": "m",
+    "centi": "c",
+    "kilo": "k",
+    "": "",
+}
+_NAMES = {f"{word}met{end}": f"{p}m" for word, p in _PREFIXES.items() for end in ("er", "re")}
+_NAMES |= {"micron": "um", "μm": "um", "in": "inch", "inche": "inch", "inch": "inch"}
+_NAMES |= {"å": "Å", "angstrom": "Å", "ångström": "Å", "pixel": "px"}
+_METRES = {"pm": 1e-12, "Å": 1e-10, "nm": 1e-9, "um": 1e-6, "mm": 1e-3, "cm": 1e-2, "dm": 0.1}
+_METRES |= {"m": 1.0, "km": 1e3, "inch": MM_PER_INCH / 1e3, "ft": 0.3048}
 
 
 class Scale(NamedTuple):
@@ -21,26 +39,46 @@ class Scale(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Scale":
-        match = re.fullmatch(r"\s*((?:[\d.]+(?:e-?\d+)?\s*x?\s*){1,3}?)([^\W\d]+)\s*", text)
-        try:
-            sizes = tuple(map(float, match[1].split("x"))) if match else ()
-        except ValueError:
-            sizes = ()
-        if not match or not sizes or not all(0 < size < np.inf for size in sizes):
+        number = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+        match = re.fullmatch(
+            rf"\s*((?:{number}\s*x\s*){{0,2}}{number})\s*([^\W\d]+|{FILE_UNITS})\s*", text
+        )
+        if not match:
             raise InputError(
                 f"cannot read the pixel size {text}; give one like 0.05mm, or 2x0.5x0.5um"
             )
-        return cls(sizes, _NAMES.get(match[2], match[2]))
+        sizes, unit = tuple(map(float, match[1].split("x"))), _standard(match[2])
+        if not all(_LEAST <= size <= _MOST for size in sizes):
+            raise InputError(
+                f"the pixel size {text} is out of range; give it in a unit in which it lies "
+                f"between {_LEAST:g} and {_MOST:g}"
+            )
+        if unit.lower() in ("dpi", "ppi"):
+            return cls(tuple(MM_PER_INCH / size for size in sizes), "mm")
+        return cls(sizes, unit)
 
     @classmethod
     def of(cls, sizes: Sequence[float], units: Sequence[str]) -> "Scale":
-        """In the unit of the last axis. A size of 0 is one that the file leaves out."""
-        if not any(sizes) or not all(0 <= size < np.inf for size in sizes):
-            return cls()
-        *_, unit = names = [_NAMES.get(each, str(each)) for each in units]
-        gains = (_METRES.get(each, 1) / _METRES.get(unit, 1) for each in names)
-        found = cls(tuple(size * gain for size, gain in zip(sizes, gains, strict=True)), unit)
-        return cls() if unit == FILE_UNITS and set(found.sizes) == {1} else found
+        """Make a file's scale, in the unit of its last axis. A size of 0 is unknown."""
+        *_, unit = names = [_standard(each) for each in units]
+        if 0 < sizes[-1] < _LEAST and unit in _METRES:
+            unit = "nm"
+        axes = [cls((size,), name).converted(unit) for size, name in zip(sizes, names, strict=True)]
+        found = tuple(size if u == unit and _LEAST <= size <= _MOST else 0 for (size,), u in axes)
+        unit = FILE_UNITS if unit == "px" else unit  # the proportions still count
+        return (
+            cls() if not any(found) or (unit, {*found}) == (FILE_UNITS, {1}) else cls(found, unit)
+        )
+
+    def converted(self, unit: str) -> "Scale":
+        """Return it in another unit of length, or as it is if either is none."""
+        if self.unit not in _METRES or unit not in _METRES:
+            return self
+        gain = float(f"{_METRES[self.unit] / _METRES[unit]:.12g}")
+        return Scale(tuple(size * gain for size in self.sizes), unit)
+
+    def __str__(self) -> str:
+        return f"{'x'.join(map(str, self.sizes))} {self.unit}"
 
     def along(self, ndim: int) -> Floats:
         if len(self.sizes) not in (1, ndim):
@@ -48,3 +86,8 @@ class Scale(NamedTuple):
                 f"it has {ndim} axes and the pixel size {len(self.sizes)}; make them match"
             )
         return np.resize(self.sizes, ndim).astype(float)
+
+
+def _standard(unit: str) -> str:
+    unit = unicodedata.normalize("NFKC", unit).strip()  # µ and Å have two code points each
+    return _NAMES.get(unit.lower().removesuffix("s"), unit)

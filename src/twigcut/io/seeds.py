@@ -12,7 +12,7 @@ from .._utils.outline import inner_boundary
 from ..errors import FileError, InputError
 from .images import ImageFile
 from .marks import BLACK, MAX_PAINTS, NEAR, WHITE, Mark, MarkName, Painting, read_strokes
-from .output import label_colours, write_numbers
+from .output import header_of, label_colours, write_numbers
 
 TAG, FORMAT_VERSION = "twigcut-seeds", 1
 NO_BACKGROUND = -1
@@ -51,7 +51,7 @@ def write_seeds(
     if (top := int(marks.max(initial=0))) >= MAX_PAINTS:
         raise InputError(f"a seed file holds marks under {MAX_PAINTS}; pass such seeds")
     palette = np.vstack([WHITE, BACKGROUND_COLOUR, OBJECT_COLOUR, label_colours(top)[1:]])
-    like = None if image is None else ImageFile(image).header
+    like = header_of(image, marks.shape)
     write_numbers(path, marks.astype(np.uint8), palette, like, {TAG: str(FORMAT_VERSION)})
 
 

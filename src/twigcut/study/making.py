@@ -10,10 +10,10 @@ import numpy as np
 from .._utils.arrays import require_shape
 from .._utils.files import new_folder
 from .._utils.parallel import executor
+from ..data.images import ImageOptions
 from ..errors import FileError, InputError
 from ..io import folders
 from ..io.dataset import Entry, by_class, read_dataset
-from ..io.images import ImageFile, require_flat
 from ..io.marks import read_painting
 from ..io.masks import label_table, require_dark_background
 from ..io.numbering import in_classes
@@ -22,7 +22,11 @@ from .tables import OTHER_COLUMNS
 
 
 def make_study(
-    root: Path, dataset: Path, results: Sequence[Path], background: str | None = None
+    root: Path,
+    dataset: Path,
+    results: Sequence[Path],
+    background: str | None = None,
+    options: ImageOptions = ImageOptions(),
 ) -> Study:
     """A method has its folder's name. Images for which no method has a mask are left out."""
     methods = [Path(os.path.abspath(folder)).name for folder in results]  # noqa: PTH100 (keeps links)
@@ -32,7 +36,8 @@ def make_study(
         raise InputError(
             f"the methods' folders need distinct names, other than {', '.join(OTHER_COLUMNS)}"
         )
-    entries = {e.name: e for e in by_class(read_dataset(dataset, background).entries) if e.mask}
+    examples = read_dataset(dataset, background, **options._asdict())
+    entries = {e.name: e for e in by_class(examples.entries) if e.mask}
     masks = [
         folders.match({name: e.image for name, e in entries.items()}, folder) for folder in results
     ]
@@ -67,12 +72,13 @@ def make_study(
 
 def _copy(study: Study, number: int, entry: Entry, results: Sequence[Path]) -> list[int]:
     """The largest label of the truth, and of each result."""
-    require_flat(entry.image, "a study")
-    example, labels = entry.read(), []
+    example, image, labels = entry.read(), entry.open_image(), []
     truth = np.asarray(example.truth)
+    image.fit(truth.shape)
+    image.require_flat("a study")
     for path in results:  # a colour is the class that it is in the truths
-        mask = read_painting(path, ImageFile(entry.image))
+        mask = read_painting(path, image)
         labels.append(np.maximum(in_classes(mask, label_table(mask, None), entry.classes), 0))
         require_shape(labels[-1], truth.shape, str(path), str(entry.image))
-    study.keep_copies(number, np.asarray(example.image), truth, labels)
+    study.keep_copies(number, np.asanyarray(example.image), truth, labels)
     return [int(each.max()) for each in (truth, *labels)]

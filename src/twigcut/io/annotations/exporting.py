@@ -14,7 +14,7 @@ from ..._utils.files import new_folder, write_atomically
 from ..._utils.parallel import executor
 from ...errors import FileError, InputError
 from .. import drawing, output
-from ..images import read_image
+from ..images import ImageFile
 from ..objects import Labelled
 from .polygons import one_ring, outlines
 
@@ -145,7 +145,7 @@ def _rhizovision(sheet: Sheet) -> bytes:
 
 def _cutout(sheet: Sheet) -> bytes:
     assert sheet.source.image
-    return output.encoded(drawing.cut_out(read_image(sheet.source.image), sheet.objects > 0))
+    return output.encoded(drawing.cut_out(ImageFile(sheet.source.image), sheet.objects > 0))
 
 
 #: The name and the content of each image's file.

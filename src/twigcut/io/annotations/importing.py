@@ -11,7 +11,7 @@ from ..._utils.files import write_atomically
 from ...data.hints import BACKGROUND, OBJECT
 from ...errors import FileError
 from .. import folders, output
-from ..images import read_flat_image
+from ..images import ImageFile
 from ..marks import read_painting
 from ..objects import CLASS_NAMES
 from ..seeds import write_seeds
@@ -157,7 +157,9 @@ def _of_root_painter(source: Path, images: Path | None, target: Path) -> list[Ta
 
 def _copy(content: bytes, copy: Path, shape: tuple[int, ...], origin: Path) -> None:
     write_atomically(copy, content)
-    if (found := read_flat_image(copy, "import").shape[:2]) != shape:
+    image = ImageFile(copy)
+    image.fit(shape)
+    if (found := image.require_flat("import").pixels.shape[:2]) != shape:
         raise FileError(
             f"sizes differ: {origin} is for {shape[1]}×{shape[0]} pixels, and {copy.name} has "
             f"{found[1]}×{found[0]} as a viewer turns it; give the image that was annotated"

@@ -8,23 +8,24 @@ from typing import BinaryIO
 
 from ..._utils.limits import MAX_PIXELS, require_within
 from ...errors import FileError, InputError
-from .pictures import DECODERS, open_picture
-from .raster import Header, Opened, Raster
-from .webp import open_webp
+from .pictures import open_picture
+from .raster import ChannelAxis, Header, Opened, Raster
 
 NIFTI, TIFF = (".nii", ".nii.gz"), (".tif", ".tiff")
 PICTURES = (".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".webp", *TIFF)
-#: Images that cameras, microscopes and scanners write, and that twigcut does not read.
-FOREIGN = (".avif", ".heic", ".heif", ".czi", ".lif", ".nd2", ".dcm", ".mha", ".nrrd", ".psd")
 
 
-def read_header(path: str | os.PathLike[str], max_pixels: int = MAX_PIXELS) -> Header:
-    with _opened(path, max_pixels) as (header, _):
+def read_header(
+    path: str | os.PathLike[str], max_pixels: int = MAX_PIXELS, channel_axis: ChannelAxis = None
+) -> Header:
+    with _opened(path, max_pixels, channel_axis) as (header, _):
         return header
 
 
-def read_raster(path: str | os.PathLike[str], max_pixels: int = MAX_PIXELS) -> Raster:
-    with _opened(path, max_pixels) as (_, decode):
+def read_raster(
+    path: str | os.PathLike[str], max_pixels: int = MAX_PIXELS, channel_axis: ChannelAxis = None
+) -> Raster:
+    with _opened(path, max_pixels, channel_axis) as (_, decode):
         raster = decode()
         if raster.values.dtype.kind not in "iuf":
             raise InputError(f"its values are {raster.values.dtype}; save real numbers")
@@ -32,14 +33,16 @@ def read_raster(path: str | os.PathLike[str], max_pixels: int = MAX_PIXELS) -> R
 
 
 @contextmanager
-def _opened(path: str | os.PathLike[str], max_pixels: int) -> Iterator[Opened]:
+def _opened(
+    path: str | os.PathLike[str], max_pixels: int, channel_axis: ChannelAxis
+) -> Iterator[Opened]:
     try:
         file = Path(path).open("rb")  # noqa: SIM115 (its errors are not a decoder's)
     except OSError as error:
         raise FileError(f"cannot read {path}: {error.strerror}; check the path") from None
     try:
         with file:
-            header, decode = _open(file)
+            header, decode = _open(file, channel_axis)
             require_within(header.shape, header.n_channels, max_pixels)
             if len(header.shape) < 2 or min(*header.shape, header.n_channels) < 1:
                 raise ValueError("it has no pixels")
@@ -53,21 +56,16 @@ def _opened(path: str | os.PathLike[str], max_pixels: int) -> Iterator[Opened]:
         raise FileError(f"cannot read {path}: it is damaged ({cause}); save it again") from None
 
 
-def _open(file: BinaryIO) -> Opened:
+def _open(file: BinaryIO, channel_axis: ChannelAxis) -> Opened:
     start = file.read(348)
     file.seek(0)
-    for signature, decoder in DECODERS.items():
-        if start.startswith(signature):
-            return open_picture(decoder, file)
-    if start.startswith(b"RIFF") and start[8:12] == b"WEBP":
-        return open_webp(file)
     if start.startswith((b"II*", b"II+", b"MM\0")):
         from .tiff import open_tiff  # slow to import
 
-        return open_tiff(file)
+        return open_tiff(file, channel_axis)
     is_zipped = start.startswith(b"\x1f\x8b")
     if is_zipped or start[344:347] == b"n+1" or start[4:7] == b"n+2":
         from .nifti import open_nifti  # slow to import
 
         return open_nifti(file, is_zipped)
-    raise InputError("it is no image that twigcut knows; save it as PNG, JPEG, TIFF or NIfTI")
+    return open_picture(file)

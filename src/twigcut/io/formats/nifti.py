@@ -2,7 +2,7 @@
 
 import gzip
 import math
-from collections.abc import Mapping
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -14,7 +14,7 @@ from numpy.lib.recfunctions import structured_to_unstructured
 from ..._utils.arrays import Ints
 from ...errors import InputError
 from ..scale import FILE_UNITS, Scale
-from .raster import Header, Opened, Raster
+from .raster import ORDER, ORDER_TAG, Header, Opened, Raster
 
 _UNITS = {"m": "meter", "mm": "mm", "um": "micron"}
 _SAME_PLACE = 0.5  # voxels
@@ -32,12 +32,13 @@ def open_nifti(file: BinaryIO, is_zipped: bool) -> Opened:
     stated, lengths, dtype = image.header, image.shape, image.get_data_dtype()
     if sum(n > 1 for n in lengths[3:]) > 1:
         raise InputError("it has both time points and channels; save one time point")
-    shape, sizes = [*lengths, 1][:3], [*map(float, stated.get_zooms()), 1.0][:3]
-    if len(shape) == 3 and 1 in shape:  # one slice is an image
-        flat = 2 - shape[::-1].index(1)
-        del shape[flat], sizes[flat]
+    extent, zooms = [*lengths, 1][:3], [*map(float, stated.get_zooms()), 1.0][:3]
+    shape, sizes = _without_flat_axis(extent, extent), _without_flat_axis(zooms, extent)
     unit = stated.get_xyzt_units()[0].replace("unknown", FILE_UNITS)
     notes = stated["descrip"].item().decode("latin-1").split(";")
+    # ITK keeps the description and drops the intent, but a place in space tells as much.
+    if stated["intent_name"].item() == ORDER.encode() or not _is_stand_in(image.affine):
+        notes.append(f"{ORDER_TAG}={ORDER}")
     header = Header(
         tuple(shape),
         math.prod(lengths[3:]) * (len(dtype) or 1),
@@ -57,12 +58,21 @@ def open_nifti(file: BinaryIO, is_zipped: bool) -> Opened:
     return header, decode
 
 
-def write_nifti(
-    path: Path, values: Ints, like: Any, scale: Scale, texts: Mapping[str, str], is_zipped: bool
-) -> None:
-    """In the place of the image whose NiBabel header is `like`, or else at `scale`."""
+def _without_flat_axis(values: Sequence[Any], shape: Sequence[int]) -> list[Any]:
+    """One slice is an image, so its values for the axis across it are dropped."""
+    flat = max((axis for axis, length in enumerate(shape) if length == 1), default=None)
+    return [value for axis, value in enumerate(values) if axis != flat]
+
+
+def write_nifti(path: Path, values: Ints, header: Header, is_zipped: bool) -> None:
+    """Write in the place of the header's NIfTI image, or else at its scale."""
+    like, texts = header.nifti, dict(header.texts)
+    order = texts.pop(ORDER_TAG, "")  # the description has no room for it
     if like is None:
-        image = nibabel.Nifti1Image(values, np.diag([*scale.along(values.ndim), 1, 1][:4]))
+        scale = header.scale if header.scale.unit in _UNITS else header.scale.converted("mm")
+        sizes = np.array([*scale.along(values.ndim), 1, 1][:4])
+        sizes[:2] *= -1 if order else 1  # where ITK puts a TIFF or a PNG
+        image = nibabel.Nifti1Image(values, np.diag(sizes))
         image.header.set_xyzt_units(_UNITS.get(scale.unit))
     else:
         is_second = isinstance(like, nibabel.Nifti2Header)
@@ -70,30 +80,40 @@ def write_nifti(
         image = kind(values.reshape(like.get_data_shape()[:3]), None, like, dtype=values.dtype)
         image.header.extensions.clear()
         image.header["cal_min"] = image.header["cal_max"] = 0  # the image's window of greys
-    image.header.set_intent("label")
+    image.header.set_intent("label", name=order)
     image.header["descrip"] = ";".join(f"{name}={text}" for name, text in texts.items())
     content = image.to_bytes()
     path.write_bytes(gzip.compress(content, 6, mtime=0) if is_zipped else content)
 
 
 def reoriented(marks: Ints, own: Any, image: Any) -> Ints:
-    """A volume of marks in the image's order of axes. `own` and `image` are NiBabel's headers."""
+    """Return the marks in the image's order of axes. `own` and `image` are NiBabel's headers."""
     placed, wanted = own.get_best_affine(), image.get_best_affine()
     if not all(_is_placed(each) for each in (own, image)):
         return marks
     turn = orientations.ornt_transform(*map(orientations.io_orientation, (placed, wanted)))
     if (turn == [[0, 1], [1, 1], [2, 1]]).all():
         return marks
-    moved = placed @ orientations.inv_ornt_aff(turn, marks.shape)
-    if np.allclose(np.linalg.solve(wanted, moved), np.eye(4), atol=_SAME_PLACE):
-        return orientations.apply_orientation(marks, turn)
-    if np.array_equal(placed, np.diag(np.abs(placed.diagonal()))):  # a script's stand-in
+    volume = marks.reshape([*own.get_data_shape(), 1][:3])
+    found = orientations.apply_orientation(volume, turn)
+    moved = placed @ orientations.inv_ornt_aff(turn, volume.shape)
+    # A single slice may be saved with another thickness, or at another height.
+    long = np.flatnonzero(np.array(found.shape) > 1)
+    error = (np.linalg.solve(wanted, moved) - np.eye(4))[long][:, np.append(long, 3)]
+    if np.allclose(error, 0, atol=_SAME_PLACE):
+        return found.reshape(_without_flat_axis(found.shape, found.shape))
+    if _is_stand_in(placed):
         return marks
     axes = ("".join(orientations.aff2axcodes(each)) for each in (placed, wanted))
     raise InputError(
         "its axes run {} and the image's {}, and it lies elsewhere in space; ".format(*axes)
         + "save it with the image's geometry"
     )
+
+
+def _is_stand_in(affine: Any) -> bool:
+    """Tell whether it holds only voxel sizes, as when a script knows no more."""
+    return np.array_equal(affine, np.diag(np.abs(affine.diagonal())))
 
 
 def _is_placed(header: Any) -> bool:

@@ -1,77 +1,83 @@
-"""PNG, JPEG, BMP, GIF and PPM, through Pillow.
+"""PNG, JPEG, WebP, BMP, GIF and PPM, through Pillow."""
 
-Its decoders are called directly. `Image.open` would add a limit on pixels that is lower than ours,
-and that can only be lifted for the whole program.
-"""
-
+import importlib.util
 import re
 import struct
+import sys
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
+import PIL
 from numpy.typing import NDArray
-from PIL import (
-    BmpImagePlugin,
-    ExifTags,
-    GifImagePlugin,
-    Image,
-    JpegImagePlugin,
-    PngImagePlugin,
-    PpmImagePlugin,
-)
-from PIL.ImageFile import ImageFile
 
 from ...errors import InputError
 from ..blocks import Bytes, blocks
-from .jpeg import JpegFile
+from ..scale import SCALE_TAG, Scale
 from .raster import UPRIGHT, Header, Opened, Raster, as_orientation
 
-#: By the bytes that their files start with.
-DECODERS: dict[bytes, type[ImageFile]] = {
-    b"\x89PNG": PngImagePlugin.PngImageFile,
-    b"\xff\xd8\xff": JpegFile,
-    b"BM": BmpImagePlugin.BmpImageFile,
-    b"GIF8": GifImagePlugin.GifImageFile,
-    **{b"P%d" % kind: PpmImagePlugin.PpmImageFile for kind in range(1, 7)},
-}
+if TYPE_CHECKING:
+    from PIL import Image, JpegImagePlugin, UnidentifiedImageError
+else:
+    # Pillow's settings are global, so we import it a second time under a name of our own. The rest
+    # of the program keeps its limit on pixels, and its LOAD_TRUNCATED_IMAGES does not reach us.
+    _spec = importlib.util.spec_from_file_location("_twigcut_pil", PIL.__file__)
+    sys.modules[_spec.name] = importlib.util.module_from_spec(_spec)
+    _spec.loader.exec_module(sys.modules[_spec.name])
+    from _twigcut_pil import Image, JpegImagePlugin, UnidentifiedImageError
+Image.MAX_IMAGE_PIXELS = None  # ours is checked before anything is decoded
+
+_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "WEBP", "TIFF")
 _KEPT_MODES = ("L", "LA", "P", "RGB", "RGBA", "I", "I;16", "I;16B", "F")
 _CONVERTED = {"1": "L", "PA": "RGBA"}
+_ORIENTATION = 274  # in EXIF
+_LOSSY_WEBP = re.compile(rb"VP8 .{7}\x9d\x01\x2a", re.DOTALL)  # Pillow does not tell
 
 
-def open_picture(decoder: type[ImageFile], file: BinaryIO) -> Opened:
-    picture = decoder(file)
-    if getattr(picture, "is_animated", False):
+def open_picture(file: BinaryIO) -> Opened:
+    try:
+        picture = Image.open(file, formats=_FORMATS)
+    except UnidentifiedImageError:
+        raise InputError(
+            "it is damaged, or no image that twigcut knows; save it as PNG, JPEG, TIFF or NIfTI"
+        ) from None
+    # The further pictures in a camera's JPEG are previews and gain maps.
+    if getattr(picture, "is_animated", False) and picture.format not in ("MPO", "TIFF"):
         raise InputError("it holds several frames; save the one you want, or a TIFF stack")
-    tile: Any = picture.tile[0]
+    tile: Any = picture.tile[0] if picture.tile else None
     is_deep = picture.format == "PNG" and ";16" in str(tile.args)
-    is_deep |= picture.mode == "RGB" and "ppm" in tile.codec_name and tile.args[1] > 255
+    if (picture.format, picture.mode) == ("PPM", "RGB"):
+        is_deep = "ppm" in tile.codec_name and tile.args[1] > 255
+    scale = picture.info.get(SCALE_TAG)
     header = Header(
         picture.size[::-1],
         len(picture.getbands()),
         1 + is_deep,
-        orientation_in(picture.info),
-        texts=picture.info,
+        _orientation(picture.info),
+        Scale.parse(scale) if scale else Scale(),
+        picture.info,
+        icc_profile=picture.info.get("icc_profile"),
     )
 
     def decode() -> Raster:
         if picture.format == "PNG":  # decoding alone skips the checksums
-            file.seek(0)
-            decoder(file).verify()
+            Image.open(file, formats=_FORMATS).verify()
         if is_deep and picture.mode.startswith("RGB"):  # Pillow would cut it to 8 bits
-            values = _deep_colours(picture, file)
+            values = _deep_colours(picture, tile, file)
             return Raster(header, values, has_alpha=values.shape[-1] != 3)
-        raster = raster_of(picture, header)
+        raster = _raster(picture, header)
+        if picture.format == "WEBP":
+            file.seek(0)
+            return replace(raster, is_lossy=bool(_LOSSY_WEBP.search(file.read())))
         # A PNG may state its orientation after its pixels.
-        return replace(raster, header=replace(header, orientation=orientation_in(picture.info)))
+        return replace(raster, header=replace(header, orientation=_orientation(picture.info)))
 
     return header, decode
 
 
-def _deep_colours(picture: ImageFile, file: BinaryIO) -> NDArray[np.uint16]:
+def _deep_colours(picture: Image.Image, tile: Any, file: BinaryIO) -> NDArray[np.uint16]:
     if picture.format == "PPM":
-        tile: Any = picture.tile[0]
         file.seek(tile.offset)
         text, top, size = file.read(), tile.args[1], 3 * picture.width * picture.height
         if tile.codec_name == "ppm_plain":
@@ -86,7 +92,7 @@ def _deep_colours(picture: ImageFile, file: BinaryIO) -> NDArray[np.uint16]:
     return np.asarray(imagecodecs.png_decode(file.read()))
 
 
-def raster_of(picture: Image.Image, header: Header) -> Raster:
+def _raster(picture: Image.Image, header: Header) -> Raster:
     picture.load()
     mode = picture.mode if picture.mode in _KEPT_MODES else _CONVERTED.get(picture.mode, "RGB")
     values = _values(picture, mode)
@@ -102,28 +108,24 @@ def raster_of(picture: Image.Image, header: Header) -> Raster:
     return Raster(header, values, has_alpha=mode.endswith("A"))
 
 
-def orientation_in(info: Mapping[Any, Any]) -> int:
-    """By the EXIF or XMP among a picture's fields. Viewers ignore what they cannot parse."""
+def _orientation(info: Mapping[Any, Any]) -> int:
+    """Read it from the EXIF or XMP in a picture's fields. Viewers ignore what they cannot parse."""
     blank = Image.new("1", (0, 0))  # the picture itself would decode, or give an earlier answer
     blank.info = dict(info)
     try:
-        return as_orientation(blank.getexif().get(ExifTags.Base.Orientation))
+        return as_orientation(blank.getexif().get(_ORIENTATION))
     except (SyntaxError, ValueError, struct.error):
         return UPRIGHT
 
 
 def _values(picture: Image.Image, mode: str) -> NDArray[Any]:
-    """In strips, since `numpy.array` holds two more copies of a picture while it works."""
+    """Copy the pixels in strips, since `numpy.array` holds two more copies while it works."""
     width, height = picture.size
     pixel = np.asarray(Image.new(mode, (1, 1)))
     values = np.empty((height, width, pixel.size), pixel.dtype.newbyteorder("="))
     for rows in blocks((height, width)):
-        strip = Image.new(picture.mode, (width, rows.stop - rows.start))
-        strip.paste(picture, (0, -rows.start))  # `crop` has the limit of `Image.open`
-        if picture.mode == "PA":
-            strip.putpalette(picture.getpalette() or [])
-        strip = strip if strip.mode == mode else strip.convert(mode)
-        values[rows] = np.atleast_3d(np.asarray(strip))
+        strip = picture.crop((0, rows.start, width, rows.stop))
+        values[rows] = np.atleast_3d(np.asarray(strip.convert(mode)))
     return values
 
 

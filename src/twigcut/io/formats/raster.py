@@ -2,18 +2,26 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._utils.arrays import Shape
+from ..._utils.arrays import Mask, Shape
 from ..blocks import Bytes, blocks
 from ..scale import Scale
 
 UPRIGHT = 1
 #: The text field of every picture that twigcut writes.
 SIGNATURE = {"Software": "twigcut"}
+#: A text field of what twigcut writes for an image. It says that the format's first axis is x, as
+#: in other programs' files. Without it, one of twigcut's files holds an array as it was given.
+ORDER_TAG, ORDER = "twigcut-order", "xyz"
+#: ImageJ's inverting lookup table, which shows 0 as white.
+INVERTING = np.array([[grey, grey, grey, 255] for grey in range(255, -1, -1)], np.uint8)
+
+#: Which axis of a TIFF holds its channels. With None, those that the file names, if any.
+ChannelAxis: TypeAlias = int | Literal["none"] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,10 +39,12 @@ class Header:
     texts: Mapping[Any, Any] = field(default_factory=dict)
     #: Whether the file leaves open which of its axes are channels and which are slices.
     has_loose_axes: bool = False
-    #: Whether its last axis is taken for channels only because it is short.
-    has_guessed_channels: bool = False
     #: NiBabel's header, which places the voxels in space.
     nifti: Any = None
+    #: The tags that place a GeoTIFF on the earth, as tifffile writes them.
+    geotags: tuple[Any, ...] = ()
+    icc_profile: bytes | None = None
+    nodata: float | None = None
 
     @property
     def upright_shape(self) -> Shape:
@@ -44,12 +54,11 @@ class Header:
     def upright_scale(self) -> Scale:
         return self.scale._replace(sizes=self._upright(self.scale.sizes))
 
-    def as_marks(self) -> "Header":
-        """Seeds and masks have no channels to guess."""
-        if not self.has_guessed_channels:
-            return self
-        shape = (*self.shape, self.n_channels)
-        return replace(self, shape=shape, n_channels=1, has_guessed_channels=False)
+    @property
+    def rgb_profile(self) -> bytes | None:
+        """The colour profile, if it is one for RGB, and so holds for pictures made from this."""
+        profile = self.icc_profile
+        return profile if isinstance(profile, bytes) and profile[16:20] == b"RGB " else None
 
     def at_scale(self, upright: Scale) -> "Header":
         return replace(self, scale=upright._replace(sizes=self._upright(upright.sizes)))
@@ -67,11 +76,16 @@ class Raster:
     has_alpha: bool = False
     #: ``(n, 4)``: the RGBA in which each value is shown.
     palette: Bytes | None = None
-    #: Whether the values are a program's own numbers, whatever the palette makes of them.
-    is_numbered: bool = False
     is_lossy: bool = False
     #: What Pillow needs to compress another picture as this JPEG was.
     jpeg_options: Mapping[str, Any] | None = None
+    #: Where the file's own mask says that there is no data.
+    missing: Mask | None = None
+
+    @property
+    def is_numbered(self) -> bool:
+        """Whether the values are a program's own numbers, which its palette only inverts."""
+        return self.palette is not None and np.array_equal(self.palette, INVERTING)
 
 
 Opened: TypeAlias = tuple[Header, Callable[[], Raster]]
@@ -79,6 +93,11 @@ Opened: TypeAlias = tuple[Header, Callable[[], Raster]]
 
 def is_own(header: Header) -> bool:
     return all(header.texts.get(name) == text for name, text in SIGNATURE.items())
+
+
+def is_as_given(header: Header) -> bool:
+    """Tell whether twigcut wrote an array in its own order, whatever the format's is."""
+    return is_own(header) and ORDER_TAG not in header.texts
 
 
 def as_orientation(value: object) -> int:

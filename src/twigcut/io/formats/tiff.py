@@ -1,8 +1,8 @@
 """TIFF: pictures, stacks, and the hyperstacks of ImageJ and OME."""
 
 import math
+import re
 import struct
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -11,17 +11,19 @@ from xml.etree import ElementTree
 import numpy as np
 import tifffile
 from numpy.typing import NDArray
-from PIL import TiffImagePlugin
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from ..._utils.arrays import Ints
+from ...data.images import as_channel_axis
 from ...errors import InputError
-from ..blocks import Bytes, blocks, sampled
+from ..blocks import blocks, sampled
 from ..scale import FILE_UNITS, Scale
-from .pictures import raster_of
+from .pictures import open_picture
 from .raster import (
+    INVERTING,
     SIGNATURE,
     UPRIGHT,
+    ChannelAxis,
     Header,
     Opened,
     Raster,
@@ -31,19 +33,23 @@ from .raster import (
 )
 
 _CHANNELS, _UNNAMED = "CSE", "IQ"  # tifffile's letters for axes
-_MOST_UNNAMED_CHANNELS = 16  # a last axis no longer than this is hardly a volume's width
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG, COMPRESSION.JPEG_LOSSY)
+#: Pixel scale, tie points, transformation, the keys of the coordinate system, and RPCs.
+_GEOTAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
 
 
-def open_tiff(file: BinaryIO) -> Opened:
+def open_tiff(file: BinaryIO, channel_axis: ChannelAxis) -> Opened:
     tiff = tifffile.TiffFile(file)
     parts = _parts(tiff)
     page, axes, lengths = parts[0].keyframe, parts[0].axes, parts[0].shape
+    if page.is_dng:
+        raise InputError("it is a camera's raw file; develop it, and save it as TIFF")
     if len(parts) > 1:
         axes, lengths = f"I{axes}", (len(parts), *lengths)
-    spatial, channels = _sorted_axes(axes, lengths)
+    spatial, channels = _sorted_axes(axes, lengths, channel_axis)
     shape = tuple(lengths[axis] for axis in spatial)
     n_channels = math.prod(lengths[axis] for axis in channels)
+    nodata = page.tags.valueof("GDAL_NODATA")
     header = Header(
         shape,
         n_channels,
@@ -52,30 +58,42 @@ def open_tiff(file: BinaryIO) -> Opened:
         _scale(tiff, len(shape)),
         _texts(tiff),
         has_loose_axes=not {*axes}.isdisjoint(_UNNAMED) or axes in ("CYX", "SYX"),
-        has_guessed_channels=len(shape) == 2 and [axes[axis] for axis in channels] == ["X"],
+        geotags=tuple(
+            (tag.code, tag.dtype, tag.count, tag.value, True)
+            for tag in page.tags
+            if tag.code in _GEOTAGS
+        ),
+        icc_profile=page.tags.valueof("InterColorProfile"),
+        nodata=float(nodata.replace(",", ".")) if nodata else None,
     )
 
     def decode() -> Raster:
         _require_whole(tiff, parts)
-        if len(shape) == 2 and _needs_pillow(page):
-            file.seek(0)  # Pillow turns a TIFF as it decodes it
+        if len(shape) == 2 and _needs_pillow(page):  # which turns a TIFF as it decodes it
             upright = replace(header, shape=header.upright_shape, orientation=UPRIGHT)
-            return raster_of(TiffImagePlugin.TiffImageFile(file), upright)
+            return replace(open_picture(file)[1](), header=upright)
         stored = np.stack([p.asarray() for p in parts]) if len(parts) > 1 else parts[0].asarray()
         others = [axis for axis in range(len(axes)) if axis not in (*spatial, *channels)]
         values = stored.reshape(lengths).transpose(*others, *spatial, *channels)
-        raster = Raster(header, values.reshape(*shape, n_channels))
-        return _interpreted(replace(raster, is_lossy=page.compression in _JPEG), page, tiff)
+        masks = (s.asarray() == 0 for s in tiff.series if s.keyframe.is_mask and s.shape == shape)
+        raster = Raster(
+            header,
+            values.reshape(*shape, n_channels),
+            is_lossy=page.compression in _JPEG,
+            missing=next(masks, None),
+        )
+        return _interpreted(raster, page, tiff)
 
     return header, decode
 
 
-def write_tiff(path: Path, values: Ints, ndim: int, scale: Scale, texts: Mapping[str, str]) -> None:
-    """For ImageJ, whose way to state a voxel's size most programs read. `values` may be RGB."""
+def write_tiff(path: Path, values: Ints, like: Header) -> None:
+    """Write for ImageJ, whose way to state a voxel's size most programs read. RGB may follow."""
+    ndim, scale = len(like.shape), like.scale
     *depth, down, across = scale.along(ndim).tolist()
-    notes: dict[str, object] = {"axes": "ZYXS"[3 - ndim :][: values.ndim], **texts}
+    notes: dict[str, object] = {"axes": "ZYXS"[3 - ndim :][: values.ndim], **like.texts}
     if scale.unit not in (Scale().unit, FILE_UNITS):
-        notes["unit"] = scale.unit.encode("unicode_escape").decode()
+        notes["unit"] = "".join(c if c.isascii() else f"\\u{ord(c):04X}" for c in scale.unit)
     if depth and scale != Scale():
         notes["spacing"] = depth[0]
     tifffile.imwrite(
@@ -86,6 +104,8 @@ def write_tiff(path: Path, values: Ints, ndim: int, scale: Scale, texts: Mapping
         resolution=(1 / across, 1 / down),
         metadata=notes,
         compression="zlib",
+        extratags=like.geotags,
+        iccprofile=like.icc_profile,
     )
 
 
@@ -97,7 +117,7 @@ def _texts(tiff: Any) -> dict[str, Any]:
 
 def _parts(tiff: Any) -> list[Any]:
     """The series that make up the image. Some programs write each slice as one."""
-    first, *others = tiff.series
+    first, *others = (each for each in tiff.series if not each.keyframe.is_mask)
     rivals = [each for each in others if 2 * each.size > first.size]  # the rest are thumbnails
     if rivals and (
         tiff.is_ome
@@ -108,23 +128,23 @@ def _parts(tiff: Any) -> list[Any]:
     return [first, *rivals]
 
 
-def _sorted_axes(axes: str, lengths: tuple[int, ...]) -> tuple[list[int], list[int]]:
+def _sorted_axes(
+    axes: str, lengths: tuple[int, ...], channel_axis: ChannelAxis
+) -> tuple[list[int], list[int]]:
     """Which axes are in space, and which are channels."""
     present = [i for i, name in enumerate(axes) if lengths[i] > 1 or name in "YX"]
     channels = [i for i in present if axes[i] in _CHANNELS]
+    if channel_axis == "none":
+        channels = []
+    elif channel_axis is not None and len(present) > 2 and axes[-1] != "S" and "C" not in axes:
+        channels = [as_channel_axis(channel_axis, len(axes))]  # tifffile only guesses other "S"
     spatial = [i for i in present if i not in channels]
     if "T" in (axes[i] for i in spatial):
         raise InputError(
             f"it holds {lengths[axes.index('T')]} time points; save one of them, or if they are "
             "slices, say so in the file's properties"
         )
-    if not channels and any(axes[i] in _UNNAMED for i in spatial):
-        shortest = min(reversed(spatial), key=lengths.__getitem__)
-        is_narrow = 2 * lengths[-1] < min(*lengths[-3:-1], 2 * _MOST_UNNAMED_CHANNELS + 1)
-        if len(spatial) == 4 or (is_narrow and shortest == spatial[-1]):
-            spatial.remove(shortest)
-            channels = [shortest]
-    if len(spatial) > 3:
+    if len(spatial) > 3 + (not channels):  # a fourth may yet be found to hold channels
         raise InputError(f"it has {len(spatial)} axes besides its channels; save one volume")
     return sorted(spatial, key=lambda i: "ZYX".find(axes[i])), channels
 
@@ -164,13 +184,13 @@ def _interpreted(raster: Raster, page: Any, tiff: Any) -> Raster:
     values = values.view(np.uint8) if values.dtype == bool else values
     if kind == PHOTOMETRIC.PALETTE and values.shape[-1] == 1 and bits <= 8:
         colours = page.colormap.T >> (8 if page.colormap.max() > 255 else 0)
-        return replace(raster, values=values, palette=_opaque(colours))
+        palette = np.column_stack([colours, np.full(len(colours), 255)]).astype(np.uint8)
+        return replace(raster, values=values, palette=palette)
     if isinstance(bits, int) and bits < 8:
         values = values * np.uint8(255 // (2**bits - 1))
     if kind == PHOTOMETRIC.MINISWHITE:
         if is_numbered and values.dtype == np.uint8 and values.shape[-1] == 1:
-            greys = np.arange(256)[::-1, np.newaxis].repeat(3, axis=1)
-            return replace(raster, values=values, palette=_opaque(greys), is_numbered=True)
+            return replace(raster, values=values, palette=INVERTING)
         if not is_numbered:
             values = (2 ** max(bits, 8) - 1 if values.dtype.kind == "u" else 0) - values
     elif kind == PHOTOMETRIC.SEPARATED and values.shape[-1] >= 4:
@@ -181,15 +201,13 @@ def _interpreted(raster: Raster, page: Any, tiff: Any) -> Raster:
     return replace(raster, values=values, has_alpha=has_alpha)
 
 
-def _opaque(colours: Ints) -> Bytes:
-    return np.column_stack([colours, np.full(len(colours), 255)]).astype(np.uint8)
-
-
 def _has_alpha(values: NDArray[Any], page: Any, tiff: Any) -> bool:
     if values.shape[-1] not in (2, 4) or not any(page.extrasamples[-1:]):
         return False
-    # Unless it is told otherwise, tifffile calls the fourth channel of any array alpha.
+    # Unless they are told otherwise, GDAL and tifffile call any fourth channel alpha.
     last, full = sampled(values[..., -1]), full_value(values)
+    if page.is_geotiff or ("SampleFormat" in page.tags and not page.software):
+        return bool(2 * np.count_nonzero(last == full) > np.count_nonzero(last))
     return not tiff.is_shaped or bool(last.max() == full and np.isin(last, (0, full)).mean() > 0.5)
 
 
@@ -211,12 +229,12 @@ def _scale(tiff: Any, ndim: int) -> Scale:
         return Scale.of(sizes[-ndim:], units[-ndim:])
     notes = tiff.imagej_metadata or {}
     unit = notes.get("unit", "pixel")
-    if unit in ("pixel", "pixels", "inch"):
-        if ndim == 2 or "spacing" not in notes:
-            return Scale()
-        unit = FILE_UNITS  # the voxels' proportions still count
+    if unit in ("pixel", "pixels") and (ndim == 2 or "spacing" not in notes):
+        return Scale()
     across, down = tiff.pages.first.resolution
     sizes = [abs(notes.get("spacing", 1)), 1 / (down or 1), 1 / (across or 1)]
-    return Scale.of(
-        sizes[-ndim:], [notes.get("zunit", unit), notes.get("yunit", unit), unit][-ndim:]
-    )
+    units = [
+        re.sub(r"\\u(\w{4})", lambda escape: chr(int(escape[1], 16)), str(notes.get(name, unit)))
+        for name in ("zunit", "yunit", "unit")
+    ]
+    return Scale.of(sizes[-ndim:], units[-ndim:])

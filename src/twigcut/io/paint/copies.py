@@ -12,9 +12,7 @@ from scipy import ndimage
 
 from ..._utils.arrays import Floats, Mask
 from ..blocks import Bytes, blocks, gap_between, sampled, tiles
-from ..formats.jpeg import JpegFile
-from ..formats.pictures import raster_of
-from ..formats.raster import Header
+from ..formats.pictures import open_picture
 from ..runs import TRANSPARENT, Indexed, packed, unpacked
 from .sorting import (
     MOST_PAINTS,
@@ -132,8 +130,8 @@ def _toned(photo: NDArray[Any], curves: list[Floats]) -> Bytes:
 def _compressed(photo: Bytes, options: Mapping[str, Any]) -> Bytes:
     file = io.BytesIO()
     Image.fromarray(photo[..., 0] if photo.shape[2] == 1 else photo).save(file, "JPEG", **options)
-    file.seek(0)
-    return raster_of(JpegFile(file), Header(photo.shape[:2])).values
+    _, decode = open_picture(file)
+    return decode().values
 
 
 def _exact_paints(photo: Bytes, copy: Bytes, gap: Bytes, changed: Mask) -> Indexed | None:
