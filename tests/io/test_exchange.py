@@ -109,7 +109,11 @@ def coco_of(*segmentations, **changes):
         for k, each in enumerate(segmentations)
     ]
     image = {"id": 7, "file_name": "C:\\photos\\beetle0.png", "height": 64, "width": 80}
-    categories = [{"id": 5, "name": "=spot"}, {"id": 0, "name": "all"}, {"id": 3, "name": "beetle"}]
+    categories = [  # as Roboflow lists them
+        {"id": 5, "name": "=spot", "supercategory": "all"},
+        {"id": 0, "name": "all", "supercategory": "none"},
+        {"id": 3, "name": "beetle", "supercategory": "all"},
+    ]
     return {"images": [image], "annotations": annotations, "categories": categories} | changes
 
 
@@ -197,7 +201,14 @@ SQUARE = [[1, 1, 9, 1, 9, 9]]
         ([1], "neither COCO nor labelme"),
         (coco_of([]), "not boxes alone"),
         (coco_of(SQUARE, categories=[]), "not listed"),
-        (coco_of([[1, "x"]]), "at annotations.0.segmentation"),
+        (coco_of([[1, "x"]]), "annotations[0].segmentation[0][1] is no number"),
+        (coco_of([[1, 1, 9, 1, 9, 9, 5]]), "an x without its y"),
+        (coco_of(SQUARE, images=[{"id": 7}]), "images[0].file_name is missing"),
+        (coco_of({"size": [64, 80], "counts": ""}), "do not add up"),
+        (coco_of({"size": [64, 80], "counts": "04"}), "do not add up"),
+        (coco_of({"size": [64, 80], "counts": "04lo"}), "cut short"),
+        (coco_of({"size": [64, 80], "counts": "b'04lo4'"}), "damaged"),
+        (coco_of({"size": [64, 80], "counts": [5121, -1]}), "do not add up"),
         (coco_of({"size": [64, 80], "counts": [5]}), "do not add up"),
         (coco_of({"size": [8, 8], "counts": "04"}), "another size"),
         (
@@ -214,9 +225,10 @@ SQUARE = [[1, 1, 9, 1, 9, 9]]
         ),
         (
             coco_of(
-                SQUARE, images=[{"id": 7, "file_name": "a.png", "height": 10**5, "width": 10**5}]
+                SQUARE,
+                images=[{"id": 7, "file_name": "beetle0.png", "height": 10**5, "width": 10**5}],
             ),
-            "more than",
+            "sizes differ",
         ),
     ],
 )

@@ -1,6 +1,7 @@
 """`twigcut export` and `twigcut import`"""
 
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -34,7 +35,7 @@ def export(
         inputs = [source, *(path for each in sources for path in each.files)]
         require_replaceable(named=[output], inputs=inputs)
     with counter("Exporting", len(sources)) as advance:
-        exporting.export(sources, kind.value, output, advance)
+        exporting.export(sources, source, kind.value, output, advance)
     say(f"Wrote {len(sources)} images' objects to {output}")
 
 
@@ -43,12 +44,21 @@ def import_(
         Path,
         Argument(
             metavar="ANNOTATIONS",
-            help="A COCO or labelme file, or a folder of labelme's or RootPainter's.",
+            help="A COCO or labelme file, a folder of them, or RootPainter's project.",
         ),
     ],
     output: Annotated[Path, Option("--output", "-o", metavar="DATASET", help="A new folder.")],
     images: Annotated[
         Path | None, Option(metavar="FOLDER", help="[default: beside the annotations]")
+    ] = None,
+    empty: Annotated[
+        bool | None,
+        Option(
+            "--empty/--no-empty",
+            help="Take an image without annotations as all background, or leave it out. "
+            "[default: --empty, except for Label Studio]",
+            show_default=False,
+        ),
     ] = None,
 ) -> None:
     """Turn other tools' annotations into a data set, to train on, to repair or to edit."""
@@ -56,7 +66,6 @@ def import_(
     from ..io.annotations import importing
 
     with new_folder(output) as draft:
-        tasks = importing.plan(source, images, draft)
-        with counter("Importing", len(tasks)) as advance:
-            importing.run(tasks, advance)
-    say(f"Wrote {len(tasks)} images to {output}")
+        progress = partial(counter, "Importing")
+        n_images = importing.import_annotations(source, images, draft, empty, progress)
+    say(f"Wrote {n_images} images to {output}")
