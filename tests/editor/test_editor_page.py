@@ -23,7 +23,7 @@ BODY = (35, 32), (44, 32)
 
 @pytest.fixture
 def photos(dataset):
-    return dataset / "images"
+    return (dataset / "images").rename(dataset / "photos")
 
 
 @contextmanager
@@ -195,10 +195,10 @@ def test_strokes_outlive_a_lost_server(page, photos):
 
 
 def test_a_folder_that_cannot_be_written_says_so_and_catches_up(user, photos):
-    (photos / "twigcut-edits").write_text("in the way")
+    (photos / "twigcut-edits/records").write_text("in the way")
     user.drag(BODY, SIZE)
     user.page.get_by_role("alert").get_by_text("cannot").wait_for()
-    (photos / "twigcut-edits").unlink()
+    (photos / "twigcut-edits/records").unlink()
     user.settle()
     assert len(steps(photos)) == 1
     assert not user.page.get_by_role("alert").is_visible()

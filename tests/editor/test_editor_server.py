@@ -66,7 +66,7 @@ def client_of(folder, background=None):
 
 @pytest.fixture
 def photos(dataset):
-    return dataset / "images"
+    return (dataset / "images").rename(dataset / "photos")
 
 
 @pytest.fixture
@@ -275,7 +275,7 @@ def test_a_dropped_image_overwrites_nothing_and_stays_in_the_folder(session, pho
     ] == ["BEETLE0-2", "up", "_a_b"]
     assert "no image" in drop("page.html", content)["message"]
     assert "no image" in drop("broken.png", b"text")["message"]
-    assert len(list(photos.iterdir())) == 7
+    assert len(list(photos.glob("*.png"))) == 7
 
 
 def test_faint_detail_of_a_deep_image_can_be_made_visible(tmp_path):

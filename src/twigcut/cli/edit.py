@@ -33,8 +33,9 @@ def edit(
 ) -> None:
     """Draw strokes in the browser, and see the masks as you go.
 
-    The work is saved as you draw, in a folder twigcut-edits beside the images.
+    The work is saved as you draw, in a folder twigcut-edits beside the images or their folder.
     """
+    import os
     import secrets
     import webbrowser
 
@@ -46,18 +47,19 @@ def edit(
     from ..editor import routes
     from ..editor.project import Project
     from ..io.folders import listing
+    from ..io.formats import NIFTI, TIFF
     from ..io.output import write_picture
 
-    if source is None and not SAMPLE.exists():
+    if source is None and not os.path.lexists(SAMPLE):
         write_picture(SAMPLE, Image.fromarray(sample_photo.image()))
     project = Project(source or SAMPLE.parent, background, ImageOptions(channel_axis, nodata))
-    flat = {name: each for name, each in project.entries.items() if not each.open_image().is_volume}
-    if not flat:
-        next(iter(project.entries.values())).open_image().require_flat("the editor")
-    if volumes := [name for name in project.entries if name not in flat]:
+    stacks = (e for e in project.entries.values() if e.image.name.lower().endswith((*TIFF, *NIFTI)))
+    if volumes := [each.name for each in stacks if each.open_image().is_volume]:
+        if len(volumes) == len(project.entries):
+            project.entries[volumes[0]].open_image().require_flat("the editor")
         fix = "if their pages are channels, give --channel-axis"
         say(f"Left out, as the editor takes no volumes: {listing(volumes)}; {fix}")
-    project.entries = flat
+        project.leave_out(volumes)
     token = secrets.token_urlsafe(18)
     with server.listening(server.LOOPBACK, PORT if port is None else port, or_any=port is None) as (
         listener,

@@ -18,7 +18,7 @@ from ..evaluation.measures import shape_scores
 from ..features import PreparedImage
 from ..io.dataset import Entry
 from ..io.masks import read_mask
-from ..io.output import write_mask
+from ..io.replacing import free_path
 from ..io.seeds import read_seeds
 from ..io.stored import Stored
 from ..models import Model
@@ -50,16 +50,17 @@ class Status(Stored):
 class Learner:
     """Works in a thread of its own, one training at a time."""
 
-    def __init__(self, project: Project, settings_lock: threading.Lock) -> None:
-        self._project, self._settings_lock = project, settings_lock
+    def __init__(self, project: Project) -> None:
+        self._project, self._starting = project, threading.Lock()
         self.status = Status()
 
     def start(self, current: Model) -> None:
         project = self._project
+        project.follow_files()
         names = sorted(project.names_in("masks") & set(project.entries))
         if not names:
             raise InputError("no image is done yet; finish a few, and mark them as done")
-        with self._settings_lock:
+        with self._starting:
             if self.status.running:
                 return
             self.status = Status(running=True, stage="Starting")
@@ -70,11 +71,10 @@ class Learner:
             examples = [self._example(name) for name in names]
             self._compare(examples, current)
             model = self._trained(examples, "Learning from all")
-            name = f"learned-{len(self._project.names_in('models')) + 1:02}"
-            while self._project.path("models", name).exists():
-                name += "a"
-            model.save(self._project.path("models", name))
-            self._update(model=name)
+            folder = self._project.folder / "models"
+            path = free_path(folder / f"learned-{len(list(folder.glob('*.json'))) + 1:02}.json")
+            model.save(path)
+            self._update(model=path.stem)
             self._propose(model)
         except Exception as error:  # the page is the only place where anyone would see it
             self._update(error=str(error) if isinstance(error, TwigcutError) else repr(error))
@@ -129,13 +129,13 @@ class Learner:
                     doubts[entry.name] = doubt
                 self._update(stage="Proposing masks", done=count / len(waiting))
                 if count % SAVE_EVERY == 0 or count == len(waiting):
-                    with self._settings_lock:
-                        project.save_settings(doubts=dict(doubts))
+                    project.save_doubts(doubts)
 
     def _proposed(self, entry: Entry, model: Model) -> float | None:
         """Writes the proposal, and gives the share of it that is unsure."""
         try:
-            picture = PreparedImage(self._project.image(entry.name), FLAT)
+            pixels, fingerprint = self._project.load(entry.name)
+            picture = PreparedImage(pixels, FLAT)
         except TwigcutError as error:
             logging.getLogger("twigcut").warning(f"No proposal: {error}")
             return None
@@ -147,5 +147,5 @@ class Learner:
             unsure[tile.slices] = second - best < UNSURE
 
         labels = cut_in_tiles(picture, hints, model, watch).labels
-        write_mask(self._project.path("proposals", entry.name), labels, len(hints.labels))
+        self._project.propose(entry.name, labels, len(hints.labels), fingerprint)
         return float(unsure.sum() / (np.count_nonzero(unsure | (labels > 0)) + 100))

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from .._utils.arrays import Ints, Mask
+from .._utils.files import remove, writing
 from ..data.examples import UNKNOWN
 from ..data.hints import BACKGROUND, OBJECT
 from ..io import output
+from ..io.edits import Slot
 from ..io.marks import GREY
 from ..io.seeds import write_seeds
 from .record import Draft, Record, State, Stroke
@@ -17,10 +20,25 @@ from .record import Draft, Record, State, Stroke
 LEAST_KNOWN = 0.0025
 
 
-def publish(
+def publish(record: Record, given: Ints | None, n_classes: int, slot: Slot) -> None:
+    """Replace the files in `slot` once all new ones are written. The mask comes last.
+
+    `given` is the mask that the image came with.
+    """
+    with writing(slot.path("masks")), TemporaryDirectory(prefix=".", dir=slot.folder) as folder:
+        drafts = Slot(Path(folder), "draft")
+        _write(record, given, n_classes, drafts.path)
+        for part in ("seeds", "objects", "masks"):
+            if drafts.path(part).exists():
+                with writing(slot.path(part)):
+                    drafts.path(part).replace(slot.path(part))
+            else:
+                remove(slot.path(part))
+
+
+def _write(
     record: Record, given: Ints | None, n_classes: int, path_of: Callable[[str], Path]
 ) -> None:
-    """`given` is the mask that the image came with. The new one is written last."""
     state, shape = record.state, record.shape
     classes = state.labels(shape, by_class=True)
     seeds = _class_seeds(state, classes)

@@ -171,6 +171,21 @@ class Record(Stored):
             state = state.after(step)
         return state
 
+    @property
+    def finished(self) -> Self | None:
+        """The record as it was when the image was last marked as done, if that still holds."""
+        n_steps = next((n for n in range(self.n_applied, 0, -1) if self._is_done_at(n)), None)
+        return None if n_steps is None else self.model_copy(update={"n_applied": n_steps})
+
+    @property
+    def is_beside_done(self) -> bool:
+        """Whether it is done, or one redo from it. Only a move to there changes `finished`."""
+        return self._is_done_at(self.n_applied) or self._is_done_at(self.n_applied + 1)
+
+    def _is_done_at(self, n_steps: int) -> bool:
+        step = self.steps[n_steps - 1] if 0 < n_steps <= len(self.steps) else None
+        return isinstance(step, Change) and step.done
+
     def with_step(self, step: Step, request: str) -> Self:
         steps = (*self.steps[: self.n_applied], step)
         return self.model_copy(update={"steps": steps}).moved(1, request)

@@ -30,6 +30,8 @@ class Posted(BaseModel):
     #: Unique, so that the page may send it again when no answer came.
     request: str = Field(max_length=64)
     revision: int
+    #: The hash of the pixels that the page showed.
+    image: str | None = None
     model: str
     marked_only: bool = False
     action: Action
@@ -48,16 +50,17 @@ class Editor:
             self._given = {Path(first_model).name: first_model}
         self._first_model = next(iter(self._given), first_model)
         self._model = functools.lru_cache(4)(self._load)
-        self._settings_lock = threading.Lock()
         self._thumbnails = threading.Semaphore(1)  # they must not crowd out the solver
-        self._learner = Learner(project, self._settings_lock)
+        self._learner = Learner(project)
         # A bad model or project file is refused now, and not in the page.
         self._desks = ImageSessions(project, self._method(self._first_model))
         project.settings  # noqa: B018
 
     def overview(self) -> dict[str, Any]:
+        self._project.follow_files()
         project, settings = self._project, self._project.settings
-        done, started, proposed = map(project.names_in, ("masks", "records", "proposals"))
+        started, proposed = map(project.names_in, ("records", "proposals"))
+        done = project.names_in("masks") - project.names_in("reopened")
 
         def status(name: str) -> str:
             if name in started:
@@ -83,6 +86,8 @@ class Editor:
 
     def act(self, name: str, posted: Posted) -> dict[str, Any]:
         desk = self._desks[name]
+        if posted.image not in (None, desk.fingerprint.pixels):
+            raise InputError(f"{name} has become another image; reload the page")
         record, was_current = desk.apply(
             posted.action,
             posted.request,
@@ -142,8 +147,7 @@ class Editor:
         return Response(encoded(picture), media_type="image/png")
 
     def set_classes(self, posted: Classes) -> None:
-        with self._settings_lock:
-            self._project.save_settings(classes=posted.classes)
+        self._project.save_settings(classes=posted.classes)
 
     async def add_image(self, name: str, request: Request) -> dict[str, str]:
         if int(request.headers.get("content-length", 0)) > MAX_UPLOAD:
@@ -170,6 +174,7 @@ class Editor:
         state = record.state
         drafts = [state.draft, *(piece.draft for piece in state.pieces)]
         return {
+            "image": desk.fingerprint.pixels,
             "height": desk.shape[0],
             "width": desk.shape[1],
             "is_large": desk.canvas.picture.smaller is not None,

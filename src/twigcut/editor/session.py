@@ -37,8 +37,9 @@ class ImageSession:
 
     def __init__(self, project: Project, name: str, method: Method) -> None:
         self._project, self.name = project, name
+        pixels, self.fingerprint = project.load(name)
         with naming(project.entry(name).image):
-            self.canvas = Canvas(project.image(name), method.model, spacing=FLAT)
+            self.canvas = Canvas(pixels, method.model, spacing=FLAT)
         self.shape = self.canvas.picture.shape
         self.record = project.record(name, self.shape)
         self._saving, self._solving = project.lock_of(name), threading.Lock()
@@ -61,7 +62,7 @@ class ImageSession:
         Only commands ask for the `method`, so no trouble with a model loses a stroke.
         """
         with self._saving:
-            # From the file, in case another server has the folder open too.
+            # From the file, in case another session had the image meanwhile.
             if self._project.path("records", self.name).exists():
                 self.record = self._project.record(self.name, self.shape)
             record, is_current = self.record, revision == self.record.revision
@@ -76,7 +77,7 @@ class ImageSession:
                 record = record.moved(1 if action.kind == "redo" else -1, request)
             else:
                 record = record.with_step(self._change(action, record.state, method()), request)
-            self._project.save(self.name, record)
+            self._project.save(self.name, record, self.fingerprint)
             self.record = record
             return record, is_current
 

@@ -15,9 +15,11 @@ from ..data.examples import Example
 from ..data.images import ImageOptions
 from ..errors import FileError, InputError, TwigcutError
 from . import folders
+from .edits import Work, has_edits
 from .images import ImageFile, size_of
 from .marks import Mark, MarkName, Painting, read_painting, read_strokes
 from .masks import as_labels, label_table, require_dark_background
+from .matching import find_finished
 from .numbering import colours_of, in_classes
 from .pairing import labels_under, read_together
 from .seeds import Strokes, distinct_marks
@@ -38,6 +40,8 @@ class Entry:
     #: The image on whose copy the strokes are painted, if that is another one.
     painted_on: Path | None = None
     options: ImageOptions = ImageOptions()
+    #: The objects' own numbers, if the editor has them.
+    objects: Path | None = None
 
     @property
     def files(self) -> list[Path]:
@@ -162,17 +166,19 @@ def read_dataset(
     `channel_axis` and `nodata` are those of `read_image`.
     """
     root = Path(path)
-    if not any((root / name).is_dir() for name in ("images", folders.EDITS)):
+    is_edited = has_edits(root)
+    if not (is_edited or (root / "images").is_dir()):
         raise FileError(f"{root} is no data set; give a folder with images/, and masks/ or seeds/")
     entries = find_entries(root, background=background, options=ImageOptions(channel_axis, nodata))
     has_masks, has_seeds = (any(getattr(e, part) for e in entries) for part in ("mask", "seeds"))
-    is_scribbled, edits = has_seeds and not has_masks, root / folders.EDITS
+    is_scribbled = has_seeds and not has_masks
     if is_scribbled:
         entries = tuple(map(_without_blank_seeds, entries))
     if is_scribbled or not has_seeds:
         entries = by_class(entries)
-    if edits.is_dir():
-        entries = tuple(_edited(entry, edits, is_scribbled) for entry in entries)
+    if is_edited:
+        done = find_finished(root, {entry.name: entry.image for entry in entries})
+        entries = tuple(_edited(entry, done.get(entry.name), is_scribbled) for entry in entries)
     elif not is_scribbled:
         require_files(entries, "mask", root / "masks")
         if has_seeds:
@@ -210,16 +216,16 @@ def _without_blank_seeds(entry: Entry) -> Entry:
     return entry
 
 
-def _edited(entry: Entry, edits: Path, without_seeds: bool) -> Entry:
+def _edited(entry: Entry, work: Work | None, without_seeds: bool) -> Entry:
     """With the editor's mask and strokes, if it is done there."""
-    mask, seeds = (edits / part / f"{entry.name}.png" for part in ("masks", "seeds"))
-    if not mask.exists():
+    if work is None:
         return entry
-    if without_seeds or not (seeds.exists() or entry.seeds):
-        return Entry(entry.name, entry.image, mask, options=entry.options)
-    if seeds.exists():
-        return Entry(entry.name, entry.image, mask, seeds, options=entry.options)
-    return replace(entry, mask=mask)
+    mask, seeds, objects = map(work.find, ("masks", "seeds", folders.OBJECTS))
+    if without_seeds or not (seeds or entry.seeds):
+        return Entry(entry.name, entry.image, mask, options=entry.options, objects=objects)
+    if seeds:
+        return Entry(entry.name, entry.image, mask, seeds, options=entry.options, objects=objects)
+    return replace(entry, mask=mask, objects=objects)
 
 
 def require_files(entries: Sequence[Entry], kind: Literal["mask", "seeds"], folder: object) -> None:

@@ -16,6 +16,7 @@ from ..errors import FileError, TwigcutError
 from . import folders
 from .classes import ClassList, read_classes
 from .dataset import Entry, by_class, read_dataset
+from .edits import has_edits
 from .marks import Mark, read_painting
 from .masks import label_table, read_mask, require_dark_background
 from .numbering import colours_of, in_classes
@@ -84,7 +85,7 @@ def find_labelled(
     source: Path, background: str | None, has_classes: bool, skip: Path | None = None
 ) -> list[Labelled]:
     folders.require_path(source)
-    if (source / "images").is_dir() or (source / folders.EDITS).is_dir():
+    if (source / "images").is_dir() or has_edits(source):
         return _of_dataset(source, background, has_classes)
     root, masks = source.parent, {folders.stem_of(source): source}
     if source.is_dir():
@@ -127,8 +128,8 @@ def class_names(root: Path) -> tuple[str, ...]:
 
 def objects_beside(entry: Entry) -> Path | None:
     """The file of objects' numbers that goes with a data set's mask."""
-    if entry.mask is None:
-        return None
+    if entry.mask is None or entry.objects:
+        return entry.objects
     path = entry.mask.parents[entry.name.count("/") + 1] / folders.OBJECTS / f"{entry.name}.png"
     return path if path.exists() else None
 

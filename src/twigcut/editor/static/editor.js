@@ -53,7 +53,7 @@ async function open(name) {
 
 function showState() {
   const { draft, objects, done, ...state } = sheet.state;
-  outbox.saw(sheet.name, state.revision);
+  outbox.saw(sheet.name, state);
   if (state.classes.length > classes.length) classes = state.classes;
   showClasses(classes, draft.class_number, { pick: (number) => send({ kind: "class", number }), edit: editClass });
   showObjects(objects, classes, send);

@@ -8,7 +8,7 @@ export class Outbox {
   #prefix;
   #listener;
   #sending = null;
-  #revisions = new Map();
+  #seen = new Map();
 
   /** `listener` has `saved(letter, state)`, `failed(error)` and `changed()`. */
   constructor(folder, listener) {
@@ -21,14 +21,14 @@ export class Outbox {
     this.isStuck = false;
   }
 
-  /** Note the revision of an image that the user now sees. */
-  saw(name, revision) {
-    this.#revisions.set(name, revision);
+  /** Note which image the user now sees under a name, and its revision. */
+  saw(name, { image, revision }) {
+    this.#seen.set(name, { image, revision });
   }
 
   add(name, method, action) {
     const time = Math.max(Date.now(), (this.letters.at(-1)?.time ?? 0) + 1);
-    const letter = { request: crypto.randomUUID(), revision: this.#revisions.get(name), time, name, ...method, action };
+    const letter = { request: crypto.randomUUID(), ...this.#seen.get(name), time, name, ...method, action };
     this.letters.push(letter);
     try {
       localStorage[this.#prefix + letter.request] = JSON.stringify(letter);
@@ -51,7 +51,7 @@ export class Outbox {
       try {
         const state = await post("act", { name: letter.name }, letter);
         this.#drop(letter);
-        this.saw(letter.name, state.revision);
+        this.saw(letter.name, state);
         for (const next of this.letters) if (next.name === letter.name) next.revision = state.revision;
         this.#listener.saved(letter, state);
       } catch (error) {
