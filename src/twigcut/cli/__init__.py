@@ -46,6 +46,13 @@ def main() -> None:
     except TwigcutError as error:
         say(f"Error: {error}")
         sys.exit(1)
+    except (OSError, RuntimeError) as error:
+        # Before Python 3.13, pathlib turns the error for a loop of links into a RuntimeError.
+        cause = error if isinstance(error, OSError) else error.__context__
+        if not isinstance(cause, OSError) or cause.filename is None:
+            raise
+        say(f"Error: cannot use {cause.filename}: {cause.strerror}; check the path")
+        sys.exit(1)
     except MemoryError:
         say("Error: there is not enough memory; use smaller images, or fewer --workers")
         sys.exit(1)

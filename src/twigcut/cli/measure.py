@@ -36,14 +36,14 @@ def measure(
     from ..batch.measuring import Table
     from ..io.objects import find_labelled
     from ..io.replacing import Kind, require_replaceable
-    from ..io.scale import MM_PER_INCH, Scale
+    from ..io.scale import Scale
     from ..io.sheets import as_csv
 
     if dpi is not None and (pixel_size or not 0 < dpi < 1e9):
         raise InputError("give --dpi as a number above 0, and without --pixel-size")
     scale = Scale.parse(pixel_size) if pixel_size else None
     if dpi:
-        scale = Scale((MM_PER_INCH / dpi,), "mm")
+        scale = Scale.parse(f"{dpi}dpi")
     edges = options.numbers(width_classes, "--width-classes", "numbers such as 2,5,10")
     table = Table(per_object, scale, edges, draw)
     sources = find_labelled(source, background, classes, draw)

@@ -2,6 +2,7 @@
 
 import sys
 import time
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -17,8 +18,11 @@ AGREEMENTS = ("iou", "dice", "cldice", "boundary_iou")
 
 
 def printable(text: object) -> str:
-    """On one line, with no character that a terminal would act on."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+    """Escape line breaks, and whatever else a terminal would act on. Any kind of space stays."""
+    return "".join(
+        c if c.isprintable() or unicodedata.category(c) == "Zs" else ascii(c)[1:-1]
+        for c in str(text)
+    )
 
 
 def say(message: str) -> None:
@@ -72,7 +76,8 @@ def counter(label: str, total: int) -> Iterator[Callable[[], None]]:
 
 def print_report(report: "Report", as_json: bool, as_csv: bool) -> None:
     if as_json or as_csv:
-        print(report.to_json() if as_json else report.to_csv().rstrip("\n"))
+        text = report.to_json() if as_json else report.to_csv().rstrip("\n")
+        print("\n".join(map(printable, text.split("\n"))))
         return
     from rich import box
     from rich.console import Console

@@ -13,7 +13,7 @@ from ..errors import InputError
 FILE_UNITS = "file units"
 #: The text field in which a PNG keeps its scale.
 SCALE_TAG = "twigcut-pixel-size"
-MM_PER_INCH = 25.4
+_MM_PER_INCH = 25.4
 _LEAST, _MOST = 1e-9, 1e9  # what a TIFF can state
 
 _PREFIXES = {
@@ -29,7 +29,7 @@ _NAMES = {f"{word}met{end}": f"{p}m" for word, p in _PREFIXES.items() for end in
 _NAMES |= {"micron": "um", "μm": "um", "in": "inch", "inche": "inch", "inch": "inch"}
 _NAMES |= {"å": "Å", "angstrom": "Å", "ångström": "Å", "pixel": "px"}
 _METRES = {"pm": 1e-12, "Å": 1e-10, "nm": 1e-9, "um": 1e-6, "mm": 1e-3, "cm": 1e-2, "dm": 0.1}
-_METRES |= {"m": 1.0, "km": 1e3, "inch": MM_PER_INCH / 1e3, "ft": 0.3048}
+_METRES |= {"m": 1.0, "km": 1e3, "inch": _MM_PER_INCH / 1e3, "ft": 0.3048}
 
 
 class Scale(NamedTuple):
@@ -48,13 +48,13 @@ class Scale(NamedTuple):
                 f"cannot read the pixel size {text}; give one like 0.05mm, or 2x0.5x0.5um"
             )
         sizes, unit = tuple(map(float, match[1].split("x"))), _standard(match[2])
+        if unit.lower() in ("dpi", "ppi"):
+            sizes, unit = tuple(size and _MM_PER_INCH / size for size in sizes), "mm"
         if not all(_LEAST <= size <= _MOST for size in sizes):
             raise InputError(
                 f"the pixel size {text} is out of range; give it in a unit in which it lies "
                 f"between {_LEAST:g} and {_MOST:g}"
             )
-        if unit.lower() in ("dpi", "ppi"):
-            return cls(tuple(MM_PER_INCH / size for size in sizes), "mm")
         return cls(sizes, unit)
 
     @classmethod

@@ -6,10 +6,14 @@ from collections.abc import Iterable
 
 
 def as_csv(rows: Iterable[Iterable[object]]) -> str:
-    text = io.StringIO()
-    cells = ([as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
-    csv.writer(text, lineterminator="\n").writerows(cells)
-    return text.getvalue()
+    return "".join(map(_as_line, rows))
+
+
+def _as_line(row: Iterable[object]) -> str:
+    line = io.StringIO()
+    # The writer quotes only the line breaks that its own lines end in, so it keeps its default.
+    csv.writer(line).writerow(as_text(cell) if isinstance(cell, str) else cell for cell in row)
+    return line.getvalue().removesuffix("\r\n") + "\n"
 
 
 def as_text(cell: str) -> str:
