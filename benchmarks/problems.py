@@ -9,7 +9,7 @@ from scipy import ndimage
 import twigcut
 from experiments.protocol import contrast_weights
 from twigcut._utils.grid import all_neighbours
-from twigcut.features import PreparedImage
+from twigcut.data.prepared_image import PreparedImage
 from twigcut.features.label_hints import colour_odds
 
 SMOOTHING = {"weak": 0.2, "usual": 1, "strong": 5}

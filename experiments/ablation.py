@@ -8,9 +8,7 @@ from recipes import cascades
 from recipes.folds import FOLDS, photos
 from recipes.stages import kept, side_by_side
 from twigcut import losses
-from twigcut.features.readings import Reading
-from twigcut.models import cascade
-from twigcut.models.locator import Locator
+from twigcut.models.cascade import Cascade, Locator
 
 from . import peers
 from .accuracy import COLUMNS, mean, scored
@@ -45,9 +43,9 @@ def variants(data, fold):
     yield "head not trained", untuned
     yield "no pairwise term", model.model_copy(update={"pairwise": {"contrast": (0,) * 12}})
     yield "with cooperative caps", model.cooperative()
-    with mock.patch.object(cascade.Cascade, "read", lambda _, guess, *rest: Reading(guess.logit)):
+    with mock.patch.object(Cascade, "refine", lambda _, coarse, *rest: coarse.logit):
         yield "no refiner", model
-    with mock.patch.object(Locator, "guess", Locator.first_look):
+    with mock.patch.object(Locator, "locate", Locator.first_pass):
         yield "no second look", model
     for stage in ("locator", "refiner"):
         for family in getattr(model.network, stage).cues[1:]:

@@ -11,8 +11,9 @@ from sklearn.ensemble import RandomForestClassifier
 
 from twigcut._utils.resample import resized
 from twigcut.data.hints import Hints
-from twigcut.features import PreparedImage, foundation
-from twigcut.segmentation import label
+from twigcut.models import PreparedImage, encode
+from twigcut.models.sam import backbones
+from twigcut.segmentation import segment_encoded
 
 SAM_POINTS = 3
 FOREST_SAMPLES = 4000
@@ -67,7 +68,7 @@ def sam(image):
 
     Each later stroke adds one point, and SAM is given its last mask, as in its own demo.
     """
-    embedding, shape = PreparedImage(image).embedding, image.shape[:2]
+    embedding, shape = backbones.embed(PreparedImage(image).rgb), image.shape[:2]
     points, signs, known, last = [], [], None, None
 
     def first(mask):
@@ -75,14 +76,14 @@ def sam(image):
         spread = KMeans(min(SAM_POINTS, len(places)), n_init=1, random_state=0).fit(places)
         chosen = places[spread.transform(places).argmin(axis=0)]
         points[:], signs[:] = chosen, [1] * len(chosen)
-        logits, expected = foundation.propose(embedding, (chosen + 0.5) / shape, np.array(signs))
+        logits, expected = backbones.propose(embedding, (chosen + 0.5) / shape, np.array(signs))
         return logits[expected.argmax()]
 
     def again(stroke, sign):
         points.append(np.argwhere(stroke)[ndimage.distance_transform_edt(stroke)[stroke].argmax()])
         signs.append(sign)
         placed = (np.array(points) + 0.5) / shape
-        (logits,), _ = foundation.propose(embedding, placed, np.array(signs), last=last)
+        (logits,), _ = backbones.propose(embedding, placed, np.array(signs), last=last)
         return logits
 
     def segment(seeds):
@@ -101,7 +102,7 @@ def sam(image):
 
 def ours(model):
     def opened(image):
-        picture = PreparedImage(image)
-        return lambda seeds: label(picture, Hints.of(picture.shape, seeds), model).labels
+        encoded = encode(model, PreparedImage(image))
+        return lambda seeds: segment_encoded(encoded, Hints.of(seeds.shape, seeds)).labels
 
     return opened

@@ -9,7 +9,8 @@ from twigcut import losses
 from twigcut._utils.grid import edge_ends
 from twigcut.data.examples import with_seeds_obeyed
 from twigcut.data.hints import Hints
-from twigcut.features import PreparedImage, mixture
+from twigcut.data.prepared_image import PreparedImage
+from twigcut.features import mixture
 from twigcut.graphcut.minimize import minimize
 from twigcut.losses.truth import Truth
 from twigcut.models import PAPER_CUES, Model
@@ -62,7 +63,7 @@ class Bench:
     def _prepare(self, example):
         hints = Hints.of(example.truth.shape, example.seeds)
         truth = Truth.of(with_seeds_obeyed(example.truth, hints.seeds), ignore=hints.seeds > 0)
-        features = Model.blank(PAPER_CUES).features(PreparedImage(example.image), hints)
+        features = Model.blank(PAPER_CUES).linear_energy(PreparedImage(example.image), hints)
         return features, [losses.NAMED[name].bind(truth) for name in self.scored]
 
     def trainer(self, loss, kind=Trainer):

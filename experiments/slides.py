@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.mixture import GaussianMixture
 
 import twigcut
-from twigcut.features import PreparedImage
+from twigcut.data.prepared_image import PreparedImage
 from twigcut.io.drawing import overlay
 
 from .pictures import save_sheet

@@ -11,13 +11,13 @@ import numpy as np
 import twigcut
 from twigcut import losses
 from twigcut._utils.parallel import executor
-from twigcut.features import PreparedImage
+from twigcut.data.prepared_image import PreparedImage
 from twigcut.models import BUNDLED, PAPER_CUES, Model
-from twigcut.models.cascade import Cascade, Refiner
-from twigcut.models.locator import Locator
+from twigcut.models.cascade import Cascade, Locator, Refiner
 from twigcut.training.networks import scenes
 from twigcut.training.networks.cascades import scene_of, teaching
 from twigcut.training.networks.curriculum import Exercise
+from twigcut.training.networks.optimizer import stabilize
 from twigcut.training.ssvm.oracle import ExampleOracle
 from twigcut.training.ssvm.trainer import Trainer
 from twigcut.training.train import prepare
@@ -80,7 +80,7 @@ def sam_exercises(data, fold, purpose):
 
 def untrained(kind, cues, widths, ndim=2):
     network = kind.untrained(cues, widths, ndim=ndim)
-    return network.with_net(network.net.steadied())
+    return network.with_net(stabilize(network.net))
 
 
 def taught(start, lessons, steps, rate):

@@ -5,16 +5,16 @@ import os
 
 import numpy as np
 
-from twigcut.features import foundation
+from twigcut.models.sam import backbones
 
 from . import BUILD
 
-_embed, _propose = foundation.embed, foundation.propose
+_embed, _propose = backbones.embed, backbones.propose
 
 
 def remember():
-    foundation.THREADS = 1  # the experiments run side by side
-    foundation.embed, foundation.propose = _remembered_embed, _remembered_propose
+    backbones.THREADS = 1  # the experiments run side by side
+    backbones.embed, backbones.propose = _remembered_embed, _remembered_propose
 
 
 def _remembered_embed(rgb):
@@ -23,7 +23,7 @@ def _remembered_embed(rgb):
         return *embedding.sam, embedding.dino
 
     *sam, dino = _recall([rgb], compute)
-    return foundation.Embedding(tuple(sam), dino)
+    return backbones.Embedding(tuple(sam), dino)
 
 
 def _remembered_propose(embedding, points, inside, box=None, last=None):

@@ -5,8 +5,7 @@ import numpy as np
 import twigcut
 from twigcut import losses
 from twigcut.models import Model
-from twigcut.models.cascade import Cascade, Refiner
-from twigcut.models.locator import Locator
+from twigcut.models.cascade import Cascade, Locator, Refiner
 from twigcut.training.networks import scenes
 from twigcut.training.networks.cascades import scene_of
 from twigcut.training.networks.curriculum import Exercise

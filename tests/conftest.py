@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw
 import twigcut
 from tests.helpers import browser
 from twigcut import cli
-from twigcut.training.networks import recognition
+from twigcut.training.networks import automatic
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -40,7 +40,7 @@ def pytest_runtest_makereport(item):
 @pytest.fixture(scope="session", autouse=True)
 def short_courses():
     """The drawn beetles are learned in half the steps that real images get at least."""
-    with patch.object(recognition, "FEWEST_STEPS", recognition.FEWEST_STEPS // 2):
+    with patch.object(automatic, "FEWEST_STEPS", automatic.FEWEST_STEPS // 2):
         yield
 
 

@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-HEAVY = {"cv2", "dask", "distributed", "napari", "qtpy", "torch", "transformers"}
+HEAVY = {"cv2", "dask", "distributed", "napari", "onnxruntime", "qtpy", "torch", "transformers"}
 
 
 def test_no_extra_is_imported_by_the_package_or_by_any_of_its_public_names():

@@ -12,7 +12,7 @@ from skimage import morphology, segmentation
 import twigcut
 from experiments import peers
 from twigcut import losses
-from twigcut.features import PreparedImage
+from twigcut.data.prepared_image import PreparedImage
 
 from .. import problems
 from ..peers import cldice, pymaxflow_mask

@@ -26,6 +26,7 @@ from .io.seeds import read_seeds as read_seeds
 from .io.seeds import write_seeds as write_seeds
 from .models import Model as Model
 from .models import load_model as load_model
+from .segmentation import Segmentation as Segmentation
 from .segmentation import segment as segment
 from .segmentation.canvas import Canvas as Canvas
 from .segmentation.grabcut import GC_BGD as GC_BGD

@@ -15,7 +15,7 @@ from tests.helpers import browser
 from twigcut._web import server
 from twigcut.editor import routes
 from twigcut.editor.project import Project
-from twigcut.training.networks import recognition
+from twigcut.training.networks import automatic
 
 SIZE = 80, 64
 BODY = (35, 32), (44, 32)
@@ -161,7 +161,7 @@ def test_many_labels_whose_names_stay_text(page, tmp_path, beetles):
 
 
 def test_training_reports_a_score_and_proposes_masks(user, beetles, monkeypatch):
-    monkeypatch.setattr(recognition, "FEWEST_STEPS", 60)
+    monkeypatch.setattr(automatic, "FEWEST_STEPS", 60)
     page = user.page
     for number in range(2):
         user.draw(*BODY, size=SIZE)

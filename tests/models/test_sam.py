@@ -7,16 +7,17 @@ from skimage import data
 
 import twigcut
 from twigcut.data.hints import Hints
-from twigcut.features import PreparedImage, foundation
-from twigcut.segmentation import label
+from twigcut.models import PreparedImage, encode
+from twigcut.models.sam import backbones
+from twigcut.segmentation import segment_encoded
 
 needs_sam = pytest.mark.skipif(not find_spec("transformers"), reason="needs the sam extra")
 
 
 @pytest.fixture(scope="module")
 def cup():
-    """A picture that is embedded once, and what lies on the spoon, the saucer and the table."""
-    return PreparedImage(data.coffee()), {
+    """An image that is embedded once, and what lies on the spoon, the saucer and the table."""
+    return encode(twigcut.load_model("sam"), PreparedImage(data.coffee())), {
         "spoon": (285, 355),
         "saucer": (300, 180),
         "table": (60, 540),
@@ -25,14 +26,16 @@ def cup():
 
 @needs_sam
 def test_a_click_or_a_box_takes_the_spoon_and_the_image_is_embedded_once(cup, monkeypatch):
-    (picture, places), model = cup, twigcut.load_model("sam")
-    click = np.zeros(picture.shape, int)
-    click[places["spoon"]] = 2
-    first = label(picture, Hints.of(picture.shape, click), model).mask
-    monkeypatch.delattr(foundation, "embed")
-    boxed = label(picture, Hints.of(picture.shape, None, box=(320, 62, 428, 330)), model).mask
+    encoded, points = cup
+    click = np.zeros(encoded.image.shape, int)
+    click[points["spoon"]] = 2
+    first = segment_encoded(encoded, Hints.of(encoded.image.shape, click)).mask
+    monkeypatch.delattr(backbones, "embed")
+    boxed = segment_encoded(
+        encoded, Hints.of(encoded.image.shape, None, box=(320, 62, 428, 330))
+    ).mask
     for mask in (first, boxed):
-        assert [mask[place] for place in places.values()] == [True, False, False]
+        assert [mask[place] for place in points.values()] == [True, False, False]
         assert 0.015 < mask.mean() < 0.05
 
 
@@ -43,8 +46,8 @@ def test_torchs_thread_count_changes_nothing_and_is_left_alone(cup):
     before, energies = torch.get_num_threads(), []
     for threads in (1, 3):
         torch.set_num_threads(threads)
-        hints = Hints.of(cup[0].shape, None, box=(160, 10, 420, 310))
-        energies.append(label(cup[0], hints, twigcut.load_model("sam")).energy)
+        hints = Hints.of(cup[0].image.shape, None, box=(160, 10, 420, 310))
+        energies.append(segment_encoded(cup[0], hints).energy)
         assert torch.get_num_threads() == threads
     torch.set_num_threads(before)
     assert energies[0] == energies[1]
@@ -52,14 +55,14 @@ def test_torchs_thread_count_changes_nothing_and_is_left_alone(cup):
 
 @needs_sam
 def test_the_networks_load_from_a_folder(tmp_path, monkeypatch):
-    with foundation.running() as (_, *networks):
+    with backbones.running() as (_, *networks):
         pass
     monkeypatch.setenv("TWIGCUT_WEIGHTS", str(tmp_path))
-    with pytest.raises(twigcut.FileError, match="TWIGCUT_WEIGHTS"), foundation.running():
+    with pytest.raises(twigcut.FileError, match="TWIGCUT_WEIGHTS"), backbones.running():
         pass
     for network, name in zip(networks, ("sam2.1-hiera-tiny", "dinov2-small"), strict=True):
         network.save_pretrained(tmp_path / name)
-    with foundation.running() as (_, sam, _):
+    with backbones.running() as (_, sam, _):
         assert sam is not networks[0]
         assert (sam.no_memory_embedding == networks[0].no_memory_embedding).all()
 

@@ -295,7 +295,7 @@ def test_train_save_and_load(user, beetles, notes, monkeypatch, tmp_path):
 
 
 def test_a_model_from_a_folder_needs_no_strokes(user, beetles, dataset, monkeypatch):
-    monkeypatch.setattr("twigcut.training.networks.recognition.FEWEST_STEPS", 40)
+    monkeypatch.setattr("twigcut.training.networks.automatic.FEWEST_STEPS", 40)
     *_, mask = start(user, beetles[5].image)
     answer_with(monkeypatch, "getExistingDirectory", str(dataset))
     user.panel.training.unattended.setChecked(True)

@@ -13,7 +13,7 @@ from scipy import ndimage
 import twigcut
 from twigcut._utils import tiling
 from twigcut._utils.resample import Window, fitted, resize_any, resized
-from twigcut.features import prepared_image
+from twigcut.data import prepared_image
 from twigcut.training.networks import cascades
 
 

@@ -8,7 +8,7 @@ from hypothesis.extra import numpy as arrays
 from skimage import data
 
 import twigcut
-from twigcut.features import PreparedImage
+from twigcut.data.prepared_image import PreparedImage
 
 
 def iou(a, b):
@@ -176,7 +176,7 @@ def test_a_box_around_everything_leaves_the_strokes_to_decide(cup):
 
 
 def test_a_model_with_no_hints_learns_from_every_channel(beetles, monkeypatch):
-    monkeypatch.setattr("twigcut.training.networks.recognition.FEWEST_STEPS", 150)
+    monkeypatch.setattr("twigcut.training.networks.automatic.FEWEST_STEPS", 150)
     rng = np.random.default_rng(0)
     examples = [twigcut.Example(channels_of(each, 6, 4, rng), each.truth) for each in beetles[:4]]
     model = twigcut.train(examples[:3])

@@ -118,7 +118,7 @@ def test_a_stored_model_still_works(beetle, name):
         ({"pairwise": {}}, "edge cue"),
         ({"pairwise": {"contrast": [-1] * 12}}, "not submodular"),
         ({"network": None}, "unknown cue 'logit'"),
-        ({"network": {"kind": "oracle"}}, "damaged at 'network'"),
+        ({"network": {"kind": "oracle"}}, "unknown architecture 'oracle'"),
         ({"network": RECOGNISER}, "weights of its network are damaged"),
         ({"network": RECOGNISER | {"weights": "?"}}, "damaged"),
         ({"network": RECOGNISER | {"cues": ["aura"]}}, "unknown cue 'aura'"),

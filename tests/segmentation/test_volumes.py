@@ -8,7 +8,7 @@ import twigcut
 from tests.helpers import STORED
 from twigcut import losses
 from twigcut.data.hints import Hints
-from twigcut.features import PreparedImage
+from twigcut.data.prepared_image import PreparedImage
 from twigcut.models import PAPER_CUES, Model
 from twigcut.training.networks import scenes
 from twigcut.training.networks.cascades import scene_of
@@ -76,9 +76,9 @@ def test_a_boundary_costs_by_its_area():
         twigcut.load_model("paper"),
     )
     even, thick = (
-        model.energy(PreparedImage(np.zeros((4, 5, 6)), spacing), hints).weights.reshape(3, -1)[
-            :, 0
-        ]
+        model.linear_energy(PreparedImage(np.zeros((4, 5, 6)), spacing), hints)
+        .energy(model.weights)
+        .weights.reshape(3, -1)[:, 0]
         for spacing in ((2, 2, 2), (6, 2, 2))
     )
     assert thick / even == pytest.approx([1, 1, 1 / 3])

@@ -4,7 +4,7 @@ import pytest
 import twigcut
 from tests.graphcut.test_many_labels import two_species
 from twigcut.data.hints import Hints
-from twigcut.features import PreparedImage
+from twigcut.data.prepared_image import PreparedImage
 from twigcut.models import Caps, Model
 
 COLOUR = ("bias", "colour_posteriors", "contrast")
@@ -14,7 +14,7 @@ COLOUR = ("bias", "colour_posteriors", "contrast")
 def test_the_features_give_the_cooperative_energy(beetles, n_labels):
     example = beetles[0] if n_labels == 2 else two_species(*beetles[:2])
     model = Model.blank(COLOUR).model_copy(update={"caps": Caps(slope=0.3)})
-    linear = model.features(
+    linear = model.linear_energy(
         PreparedImage(example.image), Hints.of(example.truth.shape, example.seeds)
     )
     weights = np.random.default_rng(0).random(len(model.weights)) * np.repeat([1, 0.02], [17, 8])

@@ -12,6 +12,7 @@ from numba.core import event
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Owner = TypeVar("Owner")
 Value = TypeVar("Value")
 
 #: Index arrays with ``at(i)`` in a hot loop: an unsigned index skips the test for wrap-around.
@@ -44,6 +45,19 @@ class remembered(functools.cached_property[Value]):
     def __init__(self, function: Callable[[Any], Value]) -> None:
         super().__init__(function)
         self.lock = contextlib.nullcontext()
+
+
+def cached_on_argument(function: Callable[[Owner], Value]) -> Callable[[Owner], Value]:
+    """Keep the result with the argument, like a cached property that another module adds."""
+    key = f"{function.__module__}.{function.__qualname__}"
+
+    @functools.wraps(function)
+    def cached(owner: Owner) -> Value:
+        if key not in vars(owner):
+            vars(owner)[key] = function(owner)
+        return cast(Value, vars(owner)[key])
+
+    return cached
 
 
 def frozen(array: NDArray[Any], dtype: Any = None) -> NDArray[Any]:

@@ -20,7 +20,6 @@ from ..io.masks import as_labels, label_table
 from ..io.replacing import Kind
 from ..io.scale import Scale
 from ..models import Model
-from ..models.automatic import AutomaticPredictor
 from ..segmentation import segment
 
 
@@ -49,8 +48,8 @@ class Pointing(NamedTuple):
         """Let the box, the clicks or else the model say whether the image is a volume."""
         if self.ndim:
             image.settle(self.ndim)
-        elif model.network is not None:  # a model makes no channels of a stack's pages
-            image.settle(model.network.ndim, ["none", -1])
+        elif model.predictor.ndim:  # a model makes no channels of a stack's pages
+            image.settle(model.predictor.ndim, ["none", -1])
 
 
 class Labels(NamedTuple):
@@ -101,8 +100,7 @@ class Job:
                 spacing=spacing,
             ).labels
         n_labels = max(n_labels, shared.n_labels, 0 if prior is None else int(prior.max()) + 1)
-        if isinstance(model.network, AutomaticPredictor):
-            n_labels = model.network.n_labels
+        n_labels = model.predictor.n_classes or n_labels
         like = image.header.at_scale(pointing.scale) if pointing.scale else image.header
         values, palette = output.mask_values(
             labels if n_labels > 2 else labels > 0, n_labels, self.mask

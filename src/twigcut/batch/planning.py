@@ -14,7 +14,6 @@ from ..io.marks import read_strokes
 from ..io.masks import require_dark_background
 from ..io.seeds import Strokes
 from ..models import Model
-from ..models.automatic import AutomaticPredictor
 from .job import Job, Pointing
 
 
@@ -26,12 +25,7 @@ def plan(
         folders.require_path(path)
     make = _jobs_of_folder if source.is_dir() else _job_of_image
     jobs = make(source, pointing, model, masks, overlays)
-    if not (
-        isinstance(model.network, AutomaticPredictor)
-        or pointing.prior
-        or pointing.box
-        or pointing.clicks
-    ):
+    if model.needs_hints and not (pointing.prior or pointing.box or pointing.clicks):
         jobs = _needing_seeds(jobs, source)
     priors = [job.prior for job in jobs if job.prior]
     if priors and (pointing.background is None or jobs[0].entry.seeds):

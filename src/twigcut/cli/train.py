@@ -54,7 +54,6 @@ def train(
     from .. import training
     from ..io.dataset import read_dataset
     from ..io.replacing import Kind, free_path, require_replaceable
-    from ..models.automatic import AutomaticPredictor
 
     examples = read_dataset(dataset, background, channel_axis=channel_axis, nodata=nodata)
     checkpoint = Path(f"{output}.checkpoint")
@@ -94,5 +93,5 @@ def train(
         raise Exit(INTERRUPTED)
     trained.save(output)
     checkpoint.unlink(missing_ok=True)
-    needs = "no hints" if isinstance(trained.network, AutomaticPredictor) else "strokes"
+    needs = "strokes" if trained.needs_hints else "no hints"
     say(f"Wrote {output}, a model that needs {needs}.")

@@ -69,6 +69,11 @@ class Hints:
             found |= set(_values_from(0, self.prior))
         return np.array(sorted(found), np.min_scalar_type(max(found, default=0)))
 
+    @property
+    def targets(self) -> list[int]:
+        """The labels that need a logit: the second of two, or each of many."""
+        return self.labels[int(len(self.labels) == 2) :].tolist()
+
     def part(self, within: tuple[slice, ...], labels: Ints | None = None) -> "Hints":
         """In a window of the image, with these labels or else with those of the whole."""
         prior = None if self.prior is None else self.prior[within]

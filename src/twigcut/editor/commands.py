@@ -10,8 +10,6 @@ from .._utils.arrays import Mask
 from ..errors import InputError
 from ..io.stored import Stored
 from ..models import Model
-from ..models.automatic import AutomaticPredictor
-from ..models.cascade import Cascade
 from .record import MAX_CLASSES, Change, Draft, Piece, Region, State
 
 
@@ -49,15 +47,14 @@ def _accept(seen: Situation, _: int) -> Change:
 
 
 def _tighten(seen: Situation, _: int) -> Change:
-    if not isinstance(seen.model.network, Cascade):
+    if not seen.model.predictor.accepts_prior:
         raise InputError("this model cannot tighten a mask; choose default or sam")
     return Change(draft=_with_strokes_only(seen.state.draft, prior=Region.of(seen.mask())))
 
 
 def _clear(seen: Situation, _: int) -> Change:
     # An empty kept mask also stops a model that needs no hints.
-    needs_no_hints = isinstance(seen.model.network, AutomaticPredictor)
-    keep = Region.of(np.zeros((1, 1), bool)) if needs_no_hints else None
+    keep = None if seen.model.needs_hints else Region.of(np.zeros((1, 1), bool))
     draft = seen.state.draft
     return Change(draft=Draft(number=draft.number, class_number=draft.class_number, keep=keep))
 

@@ -13,16 +13,15 @@ from .._utils.parallel import executor
 from .._utils.resample import Window
 from ..data.examples import Example
 from ..data.hints import OBJECT, Hints
+from ..data.prepared_image import PreparedImage
 from ..errors import InputError, TwigcutError
 from ..evaluation.measures import shape_scores
-from ..features import PreparedImage
 from ..io.dataset import Entry
 from ..io.masks import read_mask
 from ..io.replacing import free_path
 from ..io.seeds import read_seeds
 from ..io.stored import Stored
-from ..models import Model
-from ..models.automatic import AutomaticPredictor
+from ..models import Model, encode
 from ..segmentation import segment
 from ..segmentation.tiles import cut_in_tiles
 from ..training import Progress, train
@@ -97,7 +96,6 @@ class Learner:
 
     def _compare(self, examples: Sequence[Example], current: Model) -> None:
         """On images that neither model has seen."""
-        needs_strokes = not isinstance(current.network, AutomaticPredictor)
         unseen = [each for each in examples if each.fingerprint not in current.trained_on]
         held_out = unseen[::-HELD_OUT][: len(examples) // 2]
         rest = [each for each in examples if each not in held_out]
@@ -111,7 +109,7 @@ class Learner:
         new = self._trained(rest, "Trying on a part")
         bare = [replace(each, seeds=None) for each in held_out]
         self._update(n_held_out=len(held_out), new_score=fmean(score(new, each) for each in bare))
-        if not needs_strokes:
+        if not current.needs_hints:
             self._update(current_score=fmean(score(current, each) for each in bare))
         elif all(each.seeds is not None and np.max(each.seeds) >= OBJECT for each in held_out):
             scores = (score(current, each) for each in held_out)
@@ -139,13 +137,13 @@ class Learner:
         except TwigcutError as error:
             logging.getLogger("twigcut").warning(f"No proposal: {error}")
             return None
-        hints = model.accepted(Hints.of(picture.shape, None))
+        hints = model.predictor.accept(Hints.of(picture.shape, None))
         unsure = np.zeros(picture.shape, bool)
 
         def watch(tile: Window, unary: Floats) -> None:
             best, second = np.partition(unary, 1, axis=0)[:2]
             unsure[tile.slices] = second - best < UNSURE
 
-        labels = cut_in_tiles(picture, hints, model, watch).labels
+        labels = cut_in_tiles(encode(model, picture), hints, watch).labels
         self._project.propose(entry.name, labels, len(hints.labels), fingerprint)
         return float(unsure.sum() / (np.count_nonzero(unsure | (labels > 0)) + 100))

@@ -7,7 +7,7 @@ from PIL import Image, ImageColor
 
 from .._utils.arrays import FLAT, Ints, Mask, Shape
 from .._utils.resample import fitted
-from ..features import PreparedImage
+from ..data.prepared_image import PreparedImage
 from ..io.drawing import rendered
 from ..io.output import as_file
 from ..io.seeds import BACKGROUND_COLOUR, OBJECT_COLOUR

@@ -119,7 +119,7 @@ class Editor:
         self, name: str, brightness: Setting = 0, contrast: Setting = 0, gamma: Setting = 0
     ) -> Response:
         table = pictures.tones(brightness, contrast, gamma)
-        content = pictures.display(self._desks[name].canvas.picture, table)
+        content = pictures.display(self._desks[name].canvas.image, table)
         return Response(content, media_type="image/bmp")
 
     def thumbnail(self, name: str) -> Response:
@@ -177,7 +177,7 @@ class Editor:
             "image": desk.fingerprint.pixels,
             "height": desk.shape[0],
             "width": desk.shape[1],
-            "is_large": desk.canvas.picture.smaller is not None,
+            "is_large": desk.canvas.image.smaller is not None,
             "revision": record.revision,
             "can_undo": record.n_applied > 0,
             "can_redo": record.n_applied < len(record.steps),

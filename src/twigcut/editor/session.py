@@ -13,7 +13,6 @@ from .._utils.resample import resize_nearest
 from ..data.hints import BACKGROUND, OBJECT, Hints
 from ..errors import naming
 from ..models import Model
-from ..models.automatic import AutomaticPredictor
 from ..segmentation.canvas import Canvas
 from ..skeleton.connect import without_islands
 from .commands import Command, Situation, change_for
@@ -40,7 +39,7 @@ class ImageSession:
         pixels, self.fingerprint = project.load(name)
         with naming(project.entry(name).image):
             self.canvas = Canvas(pixels, method.model, spacing=FLAT)
-        self.shape = self.canvas.picture.shape
+        self.shape = self.canvas.image.shape
         self.record = project.record(name, self.shape)
         self._saving, self._solving = project.lock_of(name), threading.Lock()
         self._previewing = threading.Lock()
@@ -112,7 +111,7 @@ class ImageSession:
 
     @cached_property
     def _small(self) -> Canvas:
-        return Canvas(np.moveaxis(self.canvas.picture.smallest.rgb, 0, -1), self.canvas.model)
+        return Canvas(np.moveaxis(self.canvas.image.smallest.rgb, 0, -1), self.canvas.model)
 
     def _change(self, command: Command, state: State, method: Method) -> Change:
         def mask() -> Mask:
@@ -123,9 +122,9 @@ class ImageSession:
 
 def _solve(canvas: Canvas, draft: Draft, method: Method, drawn: Shape) -> Mask:
     """`drawn` is the shape of the image that the draft was drawn on."""
-    shape = canvas.picture.shape
+    shape = canvas.image.shape
     scale = shape[1] / drawn[1]
-    label = draft.class_number if isinstance(method.model.network, AutomaticPredictor) else 1
+    label = draft.class_number if method.model.predictor.n_classes else 1
     seeds = draft.seeds(drawn, shape)
     seeds[seeds == OBJECT] = label + 1
 

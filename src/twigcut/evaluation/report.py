@@ -13,14 +13,13 @@ from .._utils.arrays import Ints
 from .._utils.parallel import attempted, executor
 from ..data.examples import Example, checked, require_example
 from ..data.hints import Hints
+from ..data.prepared_image import PreparedImage
 from ..errors import InputError, TwigcutError, naming
-from ..features import PreparedImage
 from ..io.dataset import Dataset, Entry
 from ..io.folders import listing
 from ..io.sheets import as_csv
-from ..models import Model, load_model
-from ..models.automatic import AutomaticPredictor
-from ..segmentation import label
+from ..models import Model, encode, load_model
+from ..segmentation import segment_encoded
 from .measures import score
 from .robot import Curves, drive, effort
 
@@ -90,7 +89,7 @@ def evaluate(
                 fail(example)
                 continue
             require_example(example)
-            if example.seeds is None and not isinstance(loaded.network, AutomaticPredictor):
+            if example.seeds is None and loaded.needs_hints:
                 unmarked.append(example.name)
             else:
                 yield example
@@ -128,10 +127,10 @@ def _score_example(
     with naming(example.name):
         example = checked(example)
         truth, seeds = np.asarray(example.truth), np.asarray(example.seeds)
-        picture = PreparedImage(example.image, example.spacing, truth.shape)
+        encoded = encode(model, PreparedImage(example.image, example.spacing, truth.shape))
 
         def segment(seeds: Ints) -> Ints:
-            return label(picture, Hints.of(picture.shape, seeds), model).labels
+            return segment_encoded(encoded, Hints.of(truth.shape, seeds)).labels
 
         labels = segment(seeds)
         scores = score(truth, labels, seeds=seeds, spacing=example.spacing)

@@ -12,8 +12,8 @@ from scipy import ndimage
 
 from .._utils.arrays import Floats
 from .._utils.resample import Window, cells_of
-from .prepared_image import PreparedImage
-from .tone import Tone
+from ..data.prepared_image import PreparedImage
+from ..data.tone import Tone
 
 CELL = 8
 MOST_BANDS = 16  # of more channels, neighbours are averaged
@@ -21,19 +21,19 @@ _DARK = np.float32(0.1)  # of the mean brightness; it keeps the noise in shadows
 
 
 class Appearance:
-    """What is known of a whole picture, from which the cues of any window follow."""
+    """What is known of a whole image, from which the cues of any window follow."""
 
-    def __init__(self, picture: PreparedImage) -> None:
-        self._picture, self.shape, self.n_bands = picture, picture.shape, n_bands_of(picture)
+    def __init__(self, image: PreparedImage) -> None:
+        self._picture, self.shape, self.n_bands = image, image.shape, n_bands_of(image)
         self._tones = (
-            [] if self.n_bands == 3 else [Tone.of(band) for band in self._bands(picture.sample)]
+            [] if self.n_bands == 3 else [Tone.of(band) for band in self._bands(image.sample)]
         )
         self._means = np.ones(self.n_bands, np.float32)
-        sample = self.light(picture.sample).reshape(self.n_bands, -1)
+        sample = self.light(image.sample).reshape(self.n_bands, -1)
         # Colours are measured together, so that hues stay; other channels have their own scales.
         means = sample.mean(axis=1) if self._tones else np.full(3, sample.mean())
         self._means = np.where(means, means, 1)
-        cells = picture.shrunk(cells_of(picture.shape, CELL), self.light)
+        cells = image.shrunk(cells_of(image.shape, CELL), self.light)
         self.near, wide = (
             ndimage.gaussian_filter(cells, sigma, axes=range(1, cells.ndim)) for sigma in (1.5, 8)
         )
@@ -61,10 +61,10 @@ class Appearance:
         return [group.mean(axis=-1, keepdims=True) for group in groups]
 
 
-def n_bands_of(picture: PreparedImage) -> int:
+def n_bands_of(image: PreparedImage) -> int:
     """Three for grey and colour, with or without an even alpha; else its channels."""
-    n, last = picture.pixels.shape[-1], picture.sample.pixels[..., -1]
-    has_alpha = n in (2, 4) and not picture.tone.is_mixed and 0 < last.min() == last.max()
+    n, last = image.pixels.shape[-1], image.sample.pixels[..., -1]
+    has_alpha = n in (2, 4) and not image.tone.is_mixed and 0 < last.min() == last.max()
     return 3 if n == 1 or has_alpha else min(n, MOST_BANDS)
 
 

@@ -12,7 +12,7 @@ N_DESCRIPTORS = 8
 SCALE = 0.01  # caps are about this share of their group, and so get weights like the edges'
 
 
-def describe_groups(evidence: LabelHints, groups: Ints) -> Floats:
+def describe_groups(hints: LabelHints, groups: Ints) -> Floats:
     """(groups, descriptors), each a length of boundary.
 
     Four count the group's edges by the sides that the colours of their two ends suggest. So a kind
@@ -20,12 +20,12 @@ def describe_groups(evidence: LabelHints, groups: Ints) -> Floats:
     object to the background can be cheap. One counts smooth edges most, as edge weights do.
     The others depend on the group's size alone.
     """
-    picture, inside = evidence.picture, expit(evidence.rgb_odds)
+    image, inside = hints.image, expit(hints.rgb_odds)
     counts = np.zeros((N_GROUPS + 1, 5))
-    for k, offset in enumerate(picture.offsets):
-        ends = edge_ends(picture.shape, offset)
-        squares = np.square(picture.rgb_steps[k][ends[0]]).ravel()
-        smooth = np.exp(-squares / (2 * picture.mean_square_step or 1))
+    for k, offset in enumerate(image.offsets):
+        ends = edge_ends(image.shape, offset)
+        squares = np.square(image.rgb_steps[k][ends[0]]).ravel()
+        smooth = np.exp(-squares / (2 * image.mean_square_step or 1))
         for way, (here, there) in enumerate([ends, ends[::-1]]):
             p, q, group = (
                 inside[here].ravel(),

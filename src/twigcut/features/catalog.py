@@ -6,10 +6,10 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from .._utils.arrays import Floats, Ints
+from ..data.prepared_image import PreparedImage
 from ..graphcut.feature_matrices import LEVELS, Features, Stacked, Tabulated, levels
 from . import mixture
 from .label_hints import LabelHints
-from .prepared_image import PreparedImage
 
 Source = TypeVar("Source")
 
@@ -29,7 +29,7 @@ _CONTRAST = np.kron(np.eye(2), np.exp(-np.square(_LINE * DECAYED) * CONTRAST_RAT
 class Cue(NamedTuple, Generic[Source]):
     n_features: int
     compute: Callable[[Source], Features]
-    #: Whether a part of a picture gives what the whole does there, so that tiles will do.
+    #: Whether a part of a image gives what the whole does there, so that tiles will do.
     is_local: bool = True
 
 
@@ -41,52 +41,50 @@ def _levels(values: Floats, whole: Floats | None = None) -> Ints:
     return levels(values, low, high if high - low > 1e-4 else low)
 
 
-def _rgb(evidence: LabelHints) -> Features:
-    channels = zip(evidence.picture.rgb, evidence.picture.whole.sample.rgb, strict=True)
+def _rgb(hints: LabelHints) -> Features:
+    channels = zip(hints.image.rgb, hints.image.whole.sample.rgb, strict=True)
     return Stacked([Tabulated(_levels(*pair), _LINE) for pair in channels])
 
 
-def _luv(evidence: LabelHints) -> Features:
-    return Stacked([Tabulated(_levels(channel), _LINE) for channel in evidence.picture.luv])
+def _luv(hints: LabelHints) -> Features:
+    return Stacked([Tabulated(_levels(channel), _LINE) for channel in hints.features.luv])
 
 
-def _bias(evidence: LabelHints) -> Features:
-    return Tabulated(np.zeros(evidence.inside.size, np.uint16), np.ones((1, 1)))
+def _bias(hints: LabelHints) -> Features:
+    return Tabulated(np.zeros(hints.inside.size, np.uint16), np.ones((1, 1)))
 
 
-def _colour_posteriors(evidence: LabelHints) -> Features:
+def _colour_posteriors(hints: LabelHints) -> Features:
     def negative_logs(odds: Floats) -> Features:
         """−log p and −log (1 − p), each scaled to [0, 1]."""
         logs = np.logaddexp(0, (odds.min() + _LINE * np.ptp(odds)) * [-1, 1])
         spans = np.ptp(logs, axis=0)
         return Tabulated(_levels(odds), (logs - logs.min(axis=0)) / np.where(spans, spans, 1))
 
-    return Stacked([negative_logs(evidence.rgb_odds), negative_logs(evidence.luv_odds)])
+    return Stacked([negative_logs(hints.rgb_odds), negative_logs(hints.luv_odds)])
 
 
-def _colour_evidence(evidence: LabelHints) -> Features:
+def _colour_evidence(hints: LabelHints) -> Features:
     """The mixtures' log ratio in RGB, clipped at several sizes and not scaled to the image."""
-    rgb = evidence.picture.rgb
-    here, there = (mixture.log_density(side, rgb) for side in evidence.rgb_mixtures)
+    rgb = hints.image.rgb
+    here, there = (mixture.log_density(side, rgb) for side in hints.rgb_mixtures)
     return Tabulated(levels(np.arcsinh(here - there), -_REACH, _REACH), _EVIDENCE)
 
 
-def _distance_ramps(evidence: LabelHints) -> Features:
-    return Stacked([Tabulated(_levels(d), _RAMPS) for pair in evidence.distances for d in pair])
+def _distance_ramps(hints: LabelHints) -> Features:
+    return Stacked([Tabulated(_levels(d), _RAMPS) for pair in hints.distances for d in pair])
 
 
-def _contrast(picture: PreparedImage) -> Features:
+def _contrast(image: PreparedImage) -> Features:
     """``exp(−c β |Ii − Ij|²)`` for each rate c: for straight edges, then for diagonal ones."""
-    steps = picture.rgb_steps
-    level = levels(steps, 0, DECAYED * np.sqrt(picture.mean_square_step / 2)).reshape(
-        len(steps), -1
-    )
-    is_diagonal = np.count_nonzero(picture.offsets, axis=1) > 1
-    if picture.spacing.max() == 1:
+    steps = image.rgb_steps
+    level = levels(steps, 0, DECAYED * np.sqrt(image.mean_square_step / 2)).reshape(len(steps), -1)
+    is_diagonal = np.count_nonzero(image.offsets, axis=1) > 1
+    if image.spacing.max() == 1:
         level[is_diagonal] += LEVELS
         return Tabulated(level.ravel(), _CONTRAST)
     # Across a longer edge, the pixels share less of their surface.
-    shares = np.linalg.norm(picture.offsets, axis=1) / picture.edge_lengths
+    shares = np.linalg.norm(image.offsets, axis=1) / image.edge_lengths
     tables = _CONTRAST.reshape(2, LEVELS, -1)[is_diagonal.astype(int)] * shares.reshape(-1, 1, 1)
     level += LEVELS * np.arange(len(steps), dtype=np.uint16)[:, np.newaxis]
     return Tabulated(level.ravel(), np.vstack(list(tables)))

@@ -20,58 +20,53 @@ LOGIT_UNIT = 3.0
 class Detail:
     """A guess and its hints, within one window."""
 
-    def __init__(self, whole: CoarsePrediction, window: Window) -> None:
-        self.whole, self.evidence = whole, whole.evidence_in(window)
-        self.picture = self.evidence.picture
-        self.guess = whole.of(self.picture)
+    def __init__(self, coarse: CoarsePrediction, window: Window) -> None:
+        self.coarse, self.hints = coarse, coarse.hints_in(window)
+        self.features, self.image = self.hints.features, self.hints.image
+        self.logit = coarse.upsample(self.features)
 
-    def planes(self, families: Sequence[str]) -> Floats:
-        sizes = [FAMILIES[name].n_planes for name in families]
-        planes = np.empty((sum(sizes), *self.picture.shape), np.float32)
-        for name, part in zip(families, np.split(planes, np.cumsum(sizes)), strict=False):
-            FAMILIES[name].fill(self, part)
+    def planes(self, families: Sequence["Family"]) -> Floats:
+        sizes = [family.n_planes for family in families]
+        planes = np.empty((sum(sizes), *self.image.shape), np.float32)
+        for family, part in zip(families, np.split(planes, np.cumsum(sizes)), strict=False):
+            family.fill(self, part)
         return planes
 
 
 def _hints(detail: Detail, out: Floats) -> None:
-    evidence, whole = detail.evidence, detail.whole
-    np.multiply(detail.guess, 1 / LOGIT_UNIT, out=out[0])
-    out[1] = 2 * (evidence.inside.view(np.int8) - evidence.outside.view(np.int8))
-    out[2] = 0 if evidence.prior is None else 2 * evidence.prior - 1
-    out[3], out[4] = 6 * whole.sureness - 4, np.log(whole.slenderness + 0.01) + 1.5
+    hints, coarse = detail.hints, detail.coarse
+    np.multiply(detail.logit, 1 / LOGIT_UNIT, out=out[0])
+    out[1] = 2 * (hints.inside.view(np.int8) - hints.outside.view(np.int8))
+    out[2] = 0 if hints.prior is None else 2 * hints.prior - 1
+    out[3], out[4] = 6 * coarse.confidence - 4, np.log(coarse.slenderness + 0.01) + 1.5
 
 
 def _image(detail: Detail, out: Floats) -> None:
-    out[:] = detail.picture.local_contrast
+    out[:] = detail.features.local_contrast
 
 
 def _colours(detail: Detail, out: Floats) -> None:
-    palette.look_up(detail.whole.colour_tables, detail.picture.bins[np.newaxis], out)
+    palette.look_up(detail.coarse.colour_tables, detail.features.bins[np.newaxis], out)
 
 
 def _matte(detail: Detail, out: Floats) -> None:
     """Where each colour lies between the object's and the background's colours nearby."""
-    picture, evidence = detail.picture, detail.evidence
+    image, hints = detail.image, detail.hints
 
     def slices(planes: Floats) -> Floats:
-        return planes.reshape(len(planes), -1, *picture.shape[-2:])
+        return planes.reshape(len(planes), -1, *image.shape[-2:])
 
-    colours = slices(picture.opponents)
-    sums = _cell_sums(colours, slices(sides_of(detail.guess, evidence.inside, evidence.outside)))
-    axes, per_cell = range(-picture.ndim, 0), np.array([CELL, 1, 1][-picture.ndim :])
+    colours = slices(detail.features.opponents)
+    sums = _cell_sums(colours, slices(sides_of(detail.logit, hints.inside, hints.outside)))
+    axes, per_cell = range(-image.ndim, 0), np.array([CELL, 1, 1][-image.ndim :])
     wide = sums
     for _ in range(2):  # two boxes make nearly a bell, at a cost that is free of their size
-        wide = ndimage.uniform_filter(wide, WIDE_CELLS[picture.ndim] * per_cell | 1, axes=axes)
-    usual = 0.003 * CELL**2 * detail.whole.mean_sides + 1e-12
+        wide = ndimage.uniform_filter(wide, WIDE_CELLS[image.ndim] * per_cell | 1, axes=axes)
+    usual = 0.003 * CELL**2 * detail.coarse.mean_sides + 1e-12
     wide = np.maximum(wide, 0) + usual.astype(np.float32).reshape(2, 4, 1, 1, 1)
     near = ndimage.gaussian_filter(sums, 1.2 * per_cell, truncate=2.5, axes=axes) + 0.03 * wide
     means = np.vstack([part[:, 1:] / part[:, :1] for part in (near, wide)])
     _compare(colours, means.reshape(-1, *sums.shape[2:]), slices(out))
-
-
-def _sam(detail: Detail, out: Floats) -> None:
-    blend = detail.whole.evidence.proposals.blend
-    np.multiply(detail.picture.spread(blend), 1 / LOGIT_UNIT, out=out[0])
 
 
 class Family(NamedTuple):
@@ -84,7 +79,6 @@ FAMILIES = {
     "image": Family(3, _image),
     "colours": Family(5, _colours),
     "matte": Family(5, _matte),
-    "sam": Family(1, _sam),
 }
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from .._utils.arrays import Floats, Ints, Mask
 from .._utils.grid import edge_ends, flat_offset
 from .._utils.jit import at, kernel
-from .steps import OFFSETS
+from ..data.steps import OFFSETS
 
 BUCKETS = 1 << 12  # the longest step is rounded to one unit less than this
 WALL = BUCKETS  # the length of a step that leaves the grid

@@ -6,8 +6,8 @@ from numpy.typing import ArrayLike
 from .._utils.arrays import Floats, Ints
 from .._utils.grid import edge_ends
 from .._utils.jit import kernel
+from ..data.prepared_image import PreparedImage
 from ..errors import InputError
-from .prepared_image import PreparedImage
 
 N_GROUPS = 10
 MAX_SAMPLES = 20_000
@@ -25,11 +25,11 @@ def edge_groups(image: ArrayLike, n_groups: int = N_GROUPS, *, signed: bool = Tr
     return group_edges(PreparedImage(image), n_groups, signed)
 
 
-def group_edges(picture: PreparedImage, n_groups: int, signed: bool) -> Ints:
-    differences = np.zeros((3, len(picture.offsets), *picture.shape), np.float32)
-    for k, offset in enumerate(picture.offsets):
-        tails, heads = edge_ends(picture.shape, offset)
-        for out, channel in zip(differences[:, k], picture.rgb, strict=True):
+def group_edges(image: PreparedImage, n_groups: int, signed: bool) -> Ints:
+    differences = np.zeros((3, len(image.offsets), *image.shape), np.float32)
+    for k, offset in enumerate(image.offsets):
+        tails, heads = edge_ends(image.shape, offset)
+        for out, channel in zip(differences[:, k], image.rgb, strict=True):
             np.subtract(channel[tails], channel[heads], out=out[tails])
     flat = differences.reshape(3, -1) if signed else np.abs(differences.reshape(3, -1))
     changing = np.flatnonzero(flat.any(axis=0))

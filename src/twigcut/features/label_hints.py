@@ -1,4 +1,4 @@
-"""The half of every cue that depends on the hints."""
+"""The hints for one label, and the hand-made features that depend on them."""
 
 import math
 from dataclasses import dataclass
@@ -13,20 +13,20 @@ from .._utils.outline import bounds, reached_sides
 from .._utils.resample import Window, resize_any, resized
 from ..data.examples import UNKNOWN
 from ..data.hints import Hints
+from ..data.prepared_image import PreparedImage
+from ..data.steps import edge_steps
 from . import mixture, palette
 from .geodesic import Terrain
-from .prepared_image import PreparedImage
-from .proposals import Proposals
-from .steps import edge_steps
+from .image_features import ImageFeatures
 
 MOST_SAMPLES = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class LabelHints:
-    """What the hints for one label, against all others, say about each pixel of a picture."""
+    """What the hints for one label, against all others, say about each pixel of a image."""
 
-    picture: PreparedImage
+    features: ImageFeatures
     inside: Mask
     outside: Mask
     #: The share of each pixel that a nearly right mask gives to the label.
@@ -37,32 +37,37 @@ class LabelHints:
     among_many: bool = False
 
     @classmethod
-    def of(cls, picture: PreparedImage, hints: Hints, label: int) -> "LabelHints":
+    def of(cls, features: ImageFeatures, hints: Hints, label: int) -> "LabelHints":
         seeds, prior, many = hints.seeds, None, len(hints.labels) > 2
         if hints.prior is not None and (hints.prior == label).any():
             prior = (hints.prior == label) + np.float32(0.5) * (hints.prior == UNKNOWN)
         inside = seeds == label + 1
         box = None if many or (_is_open(hints.box) and inside.any()) else hints.box
-        return cls(picture, inside, (seeds > 0) & ~inside, prior, box, many)
+        return cls(features, inside, (seeds > 0) & ~inside, prior, box, many)
+
+    @property
+    def image(self) -> PreparedImage:
+        return self.features.image
 
     def part(self, window: Window) -> "LabelHints":
-        if window.shape == self.picture.shape:
+        if window.shape == self.image.shape:
             return self
         within = window.slices
         prior = None if self.prior is None else self.prior[within]
         box = None if self.box is None else self.box[within]
         sides = self.inside[within], self.outside[within]
-        return LabelHints(self.picture.part(window), *sides, prior, box, self.among_many)
+        return LabelHints(self.features.part(window), *sides, prior, box, self.among_many)
 
     @remembered
     def smaller(self) -> "LabelHints | None":
-        """The same hints on the picture's next level. No stroke is too thin to show there."""
-        if (picture := self.picture.smaller) is None:
+        """The same hints on the image's next level. No stroke is too thin to show there."""
+        if (features := self.features.smaller) is None:
             return None
-        inside, outside = (resize_any(side, picture.shape) for side in (self.inside, self.outside))
-        prior = None if self.prior is None else resized(self.prior, picture.shape)
-        box = None if self.box is None else resize_any(self.box, picture.shape)
-        return LabelHints(picture, inside, outside, prior, box, self.among_many)
+        image = features.image
+        inside, outside = (resize_any(side, image.shape) for side in (self.inside, self.outside))
+        prior = None if self.prior is None else resized(self.prior, image.shape)
+        box = None if self.box is None else resize_any(self.box, image.shape)
+        return LabelHints(features, inside, outside, prior, box, self.among_many)
 
     @remembered
     def marks(self) -> tuple[Mask, Mask]:
@@ -75,45 +80,39 @@ class LabelHints:
         return inside, outside
 
     @remembered
-    def proposals(self) -> Proposals:
-        if self.smaller:
-            return self.smaller.proposals
-        return Proposals(self.picture.embedding, self.marks, (self.inside, self.outside), self.box)
-
-    @remembered
     def densities(self) -> list[palette.Densities]:
         """Of the colours under both sides' marks."""
-        marked = (self.picture.bins[side] for side in self.marks)
+        marked = (self.features.bins[side] for side in self.marks)
         return [palette.densities(bins[:: len(bins) // MOST_SAMPLES + 1]) for bins in marked]
 
     @remembered
     def colour_tables(self) -> Floats:
-        return self.picture.palette.contrast(*self.densities)
+        return self.features.palette.contrast(*self.densities)
 
     @remembered
     def rgb_mixtures(self) -> list[mixture.Mixture]:
         """Of the label's seeds, and of the others."""
-        return _fit_sides(self.picture.rgb, self.inside, self.outside)
+        return _fit_sides(self.image.rgb, self.inside, self.outside)
 
     @remembered
     def rgb_odds(self) -> Floats:
-        return _odds(self.rgb_mixtures, self.picture.rgb)
+        return _odds(self.rgb_mixtures, self.image.rgb)
 
     @remembered
     def luv_odds(self) -> Floats:
-        return colour_odds(self.picture.luv, self.inside, self.outside)
+        return colour_odds(self.features.luv, self.inside, self.outside)
 
     @remembered
     def distances(self) -> list[tuple[Floats, Floats]]:
         """To the label's seeds and to the others: in space, Luv, RGB and the posterior."""
-        picture = self.picture
+        features = self.features
         posterior = Terrain(edge_steps(expit(self.rgb_odds)[np.newaxis]))
         return [
             (terrain.distance_from(self.inside), terrain.distance_from(self.outside))
             for terrain in (
-                picture.flat_terrain,
-                picture.luv_terrain,
-                picture.rgb_terrain,
+                features.flat_terrain,
+                features.luv_terrain,
+                features.rgb_terrain,
                 posterior,
             )
         ]

@@ -12,33 +12,40 @@ from scipy.special import expit
 
 from .._utils.arrays import Floats, Mask
 from .._utils.jit import kernel, remembered
+from ..data.steps import edge_steps
 from . import palette, second_pass
 from .geodesic import nearness
 from .label_hints import LabelHints
-from .steps import edge_steps
 from .view import View, terrain_of
 
 SAMPLES = 96  # of each side's marks, with which every cell is compared
 
 
 class Overview:
-    """The half that depends on the hints. `before` is the log odds of an earlier look."""
+    """The half that depends on the hints. `previous` is the log odds of an earlier look."""
 
-    def __init__(self, view: View, evidence: LabelHints, before: Floats | None = None) -> None:
-        self.view, self.evidence, self.before = view, evidence, before
-        self.seeds = view.marked(evidence.inside), view.marked(evidence.outside)
+    def __init__(self, view: View, hints: LabelHints, previous: Floats | None = None) -> None:
+        self.view, self.hints, self.previous = view, hints, previous
+        self.seeds = view.marked(hints.inside), view.marked(hints.outside)
+
+    def planes(self, families: Sequence["Family"]) -> Floats:
+        found = [plane for family in families for plane in family.compute(self)]
+        planes = np.empty((len(found), *self.view.shape), np.float32)
+        for into, plane in zip(planes, found, strict=True):
+            into[...] = plane
+        return planes
 
     @remembered
     def marks(self) -> list[Mask]:
         """The seeds, with a stand-in for a side that has none."""
         view = self.view
-        inside, outside = (view.marked(side) for side in self.evidence.marks)
+        inside, outside = (view.marked(side) for side in self.hints.marks)
         outside = outside | (view.cropped_rim & ~inside)
         return [side if side.any() else view.rim for side in (inside, outside)]
 
     @remembered
     def colour_odds(self) -> Floats:
-        return self.pooled(self.evidence.colour_tables)
+        return self.pooled(self.hints.colour_tables)
 
     @remembered
     def likeness(self) -> Floats:
@@ -60,8 +67,8 @@ class Overview:
     @remembered
     def first_guess(self) -> Floats:
         """The chance of the object: the prior, or else a vote of the paths."""
-        if self.evidence.prior is not None:
-            return self.view.reduced(self.evidence.prior)
+        if self.hints.prior is not None:
+            return self.view.reduced(self.hints.prior)
         return expit(4 * sum(nearness(*pair) for pair in self.paths))
 
     def pooled(self, tables: Floats) -> Floats:
@@ -69,7 +76,7 @@ class Overview:
         palette.look_up(tables, self.view.bins, planes)
         return planes
 
-    def refitted(self, guess: Floats) -> Floats:
+    def refit_colours(self, guess: Floats) -> Floats:
         """The colours' odds if `guess` were right."""
         bins = self.view.bins[::4]
         sides = (np.broadcast_to(np.square(share), bins.shape) for share in (guess, 1 - guess))
@@ -96,10 +103,10 @@ def _compared(distances: list[Floats], outside: Mask) -> list[Floats]:
 
 
 def _hints(overview: Overview) -> list[Floats | Mask | float]:
-    evidence, view = overview.evidence, overview.view
-    prior = 0.0 if evidence.prior is None else 2 * view.reduced(evidence.prior) - 1
-    box = 0.0 if evidence.box is None else 2 * view.reduced(evidence.box) - 1
-    has_seeds = [float(side.any()) - 1 for side in (evidence.inside, evidence.outside)]
+    hints, view = overview.hints, overview.view
+    prior = 0.0 if hints.prior is None else 2 * view.reduced(hints.prior) - 1
+    box = 0.0 if hints.box is None else 2 * view.reduced(hints.box) - 1
+    has_seeds = [float(side.any()) - 1 for side in (hints.inside, hints.outside)]
     inside, outside = overview.seeds
     return [
         2.0 * inside,
@@ -107,7 +114,7 @@ def _hints(overview: Overview) -> list[Floats | Mask | float]:
         prior,
         box,
         *has_seeds,
-        float(evidence.among_many),
+        float(hints.among_many),
         view.cropped_rim,
     ]
 
@@ -147,27 +154,7 @@ def _likenesses(overview: Overview) -> list[Floats]:
 
 
 def _refit(overview: Overview) -> list[Floats]:
-    return [2 * overview.first_guess - 1, *overview.refitted(overview.first_guess)]
-
-
-def _sam(overview: Overview) -> list[Floats]:
-    planes = overview.view.covering(overview.evidence.proposals.sam)
-    return [*planes, *overview.refitted(planes[0] / 4 + 0.5)]
-
-
-def _dino(overview: Overview) -> list[Floats]:
-    return list(overview.view.covering(overview.evidence.proposals.dino))
-
-
-def overview_planes(
-    view: View, evidence: LabelHints, families: Sequence[str], before: Floats | None = None
-) -> Floats:
-    overview = Overview(view, evidence, before)
-    found = [plane for name in families for plane in FAMILIES[name].compute(overview)]
-    planes = np.empty((len(found), *view.shape), np.float32)
-    for into, plane in zip(planes, found, strict=True):
-        into[...] = plane
-    return planes
+    return [2 * overview.first_guess - 1, *overview.refit_colours(overview.first_guess)]
 
 
 class Family(NamedTuple):
@@ -184,8 +171,6 @@ FAMILIES = {
     "likeness": Family(5, _likenesses),
     "refit": Family(3, _refit),
     "review": Family(second_pass.N_PLANES, second_pass.planes),
-    "sam": Family(8, _sam),
-    "dino": Family(5, _dino),
 }
 
 

@@ -16,7 +16,7 @@ from .._utils.arrays import Floats, Mask
 from .._utils.components import pieces_of
 from .._utils.outline import distance_across
 from .._utils.resample import resize_nearest
-from .coarse_prediction import LONGEST_LOGIT
+from .coarse_prediction import MAX_LOGIT
 from .geodesic import nearness
 from .label_hints import LabelHints
 
@@ -28,9 +28,9 @@ SHORT = 0.12, 0.6  # a correction's length: of the image's side, and of its side
 DEEPEST, NEARBY = 60, 12  # cells
 
 
-def without_corrections(evidence: LabelHints) -> LabelHints:
+def without_corrections(hints: LabelHints) -> LabelHints:
     """Without the strokes that are short, for the image and beside others of their side."""
-    view = evidence.picture.view
+    view = hints.features.view
 
     def long_ones(side: Mask) -> Mask:
         strokes, n_strokes = pieces_of(view.marked(side))
@@ -46,14 +46,14 @@ def without_corrections(evidence: LabelHints) -> LabelHints:
             side & ~resize_nearest(ndimage.maximum_filter(is_short[strokes], 3), side.shape)
         )
 
-    return replace(evidence, inside=long_ones(evidence.inside), outside=long_ones(evidence.outside))
+    return replace(hints, inside=long_ones(hints.inside), outside=long_ones(hints.outside))
 
 
 def planes(overview: "Overview") -> list[Floats | float]:
-    if overview.before is None:
+    if overview.previous is None:
         return [0.0] * N_PLANES
     view, (inside, outside) = overview.view, overview.marks
-    logit = np.clip(view.reduced(overview.before), -LONGEST_LOGIT, LONGEST_LOGIT)
+    logit = np.clip(view.reduced(overview.previous), -MAX_LOGIT, MAX_LOGIT)
     held = logit > 0
     depth = np.minimum(distance_across(held), DEEPEST)
 
@@ -65,7 +65,7 @@ def planes(overview: "Overview") -> list[Floats | float]:
     return [
         logit / 3,
         np.where(held, 1, -1) * np.log1p(depth) / 1.5,
-        *overview.refitted(expit(logit)),
+        *overview.refit_colours(expit(logit)),
         *(here - there)[1:] / 3,
         2 * nearness(*map(view.terrain.distance_from, sides(2.5, depth > 2))),
         *_objections(overview.seeds[0] & ~held, depth),

@@ -8,9 +8,9 @@ from scipy import ndimage
 from .._utils.arrays import Floats, Mask
 from .._utils.jit import remembered
 from .._utils.resample import Window, fitted, resize_any, resized
+from ..data.steps import edge_steps
 from .geodesic import Terrain
 from .palette import Palette
-from .steps import edge_steps
 
 #: For images and volumes: the number of cells, what each side is a multiple of, and the points
 #: along a cell's side whose colours are taken.

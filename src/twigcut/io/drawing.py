@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 
 from .._utils.arrays import Floats, Ints, Mask, Shape
 from ..data.hints import BACKGROUND, OBJECT
-from ..features import PreparedImage
+from ..data.prepared_image import PreparedImage
 from ..segmentation import matting
 from .blocks import Bytes, blocks
 from .images import ImageFile

@@ -1,56 +1,60 @@
-"""A network that knows the user's kind of object by its looks."""
+"""A U-Net that knows the user's classes by their appearance, and needs no hints."""
 
 from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
-from .._utils.arrays import Floats
 from .._utils.resample import Window
 from .._utils.tiling import for_each, tiles_of
+from ..data.hints import Hints
+from ..data.prepared_image import PreparedImage
 from ..errors import InputError
-from ..features import PreparedImage, appearance
+from ..features import appearance
 from ..features.appearance import MOST_BANDS, Appearance
-from .networks import Network
-from .unet.layers import LANES
+from .predictor import Prediction, Predictor
+from .unet import MAX_OUTPUTS, StoredUNet
 
-MAX_LABELS = LANES
+MAX_LABELS = MAX_OUTPUTS
 MARGINS = {2: 48, 3: 12}  # pixels around a tile; the network hardly sees farther
 
 
-class AutomaticPredictor(Network):
+class AutomaticPredictor(StoredUNet, Predictor):
     families = appearance.FAMILIES
+    needs_hints = False
+    tuner = "twigcut.training.networks.automatic:train_network"
 
     kind: Literal["recogniser"] = "recogniser"
     n_labels: int = Field(ge=2, le=MAX_LABELS)
     n_bands: int = Field(default=3, ge=2, le=MOST_BANDS)
 
+    @property
+    def n_classes(self) -> int:
+        return self.n_labels
+
     def n_inputs(self, cues: tuple[str, ...]) -> int:
         return sum(self.families[name].n_planes or self.n_bands for name in cues)
 
-    def look_at(self, picture: PreparedImage) -> Appearance:
-        if (n_bands := appearance.n_bands_of(picture)) != self.n_bands:
+    def encode(self, image: PreparedImage) -> Appearance:
+        if (n_bands := appearance.n_bands_of(image)) != self.n_bands:
             kinds = ["grey or RGB" if n == 3 else f"{n} channels" for n in (self.n_bands, n_bands)]
             raise InputError(
                 f"the model knows images of {kinds[0]}, and this one has {kinds[1]}; "
                 "give all images the same channels"
             )
-        return Appearance(picture)
+        return Appearance(image)
 
-    def logits(self, looks: Appearance, window: Window) -> Floats:
-        """(outputs, *shape): the log odds of the object, or of each of many labels.
-
-        The mean over the image and its half turn is more exact than either.
-        """
-        n_outputs, axes = self.n_labels if self.n_labels > 2 else 1, tuple(range(1, self.ndim + 1))
-        found = np.empty((n_outputs, *window.shape), np.float32)
+    def predict(self, encoding: Appearance, hints: Hints, window: Window) -> Prediction:
+        """Average over the image and its half turn, which is more exact than either."""
+        n_outputs, axes = len(hints.targets), tuple(range(1, self.ndim + 1))
+        logits = np.empty((n_outputs, *window.shape), np.float32)
 
         def fill(tile: Window) -> None:
-            seen = tile.widened(MARGINS[self.ndim], looks.shape, self.net.stride)
-            planes = looks.planes(seen, self.cues)
-            turned = np.flip(self.net.logits(np.flip(planes, axes), n_outputs), axes)
-            mean = (self.net.logits(planes, n_outputs) + turned) / 2
-            found[:, *tile.within(window)] = mean[:, *tile.within(seen)]
+            padded = tile.widened(MARGINS[self.ndim], encoding.shape, self.net.stride)
+            planes = encoding.planes(padded, self.cues)
+            turned = np.flip(self.logits(np.flip(planes, axes), n_outputs), axes)
+            mean = (self.logits(planes, n_outputs) + turned) / 2
+            logits[:, *tile.within(window)] = mean[:, *tile.within(padded)]
 
-        for_each(fill, tiles_of(window, looks.shape))
-        return found
+        for_each(fill, tiles_of(window, encoding.shape))
+        return Prediction(dict(zip(hints.targets, logits, strict=True)))

@@ -1,7 +1,5 @@
-"""What a model makes of an image as a whole. The features of any window follow from it."""
+"""Build the energy of any window of an image, from a predictor's logits and the head's cues."""
 
-from collections.abc import Callable
-from functools import reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,19 +8,17 @@ from .._utils.arrays import Ints, Mask
 from .._utils.resample import Window, resize_nearest
 from ..data.hints import Hints
 from ..errors import InputError
-from ..features import EDGE_CUES, NETWORK_CUES, PIXEL_CUES, LabelHints, PreparedImage
+from ..features import EDGE_CUES, LabelHints
 from ..features.caps import N_DESCRIPTORS, describe_groups
-from ..features.coarse_prediction import CoarsePrediction
 from ..features.groups import N_GROUPS, group_edges
-from ..features.readings import Reading
 from ..graphcut.energy import Neighbours
 from ..graphcut.feature_matrices import Stacked
 from ..graphcut.linear_energy import LinearCaps, LinearEnergy
-from .automatic import AutomaticPredictor
-from .cascade import Cascade
+from .head_cues import HeadInput, pixel_cues
+from .predictor import Prediction
 
 if TYPE_CHECKING:
-    from .model import Model
+    from .encoded_image import EncodedImage
 
 #: In one cut a pixel takes about 200 bytes, and 50 more for each of many labels.
 MAX_PIXELS_IN_ONE_CUT, MAX_LABELS_TIMES_PIXELS_IN_ONE_CUT = 50_000_000, 200_000_000
@@ -30,88 +26,68 @@ MAX_LABELS_TIMES_PIXELS = 2_000_000_000  # in tiles, where each takes about 4 by
 
 
 class EnergyBuilder:
-    """Its labels are the places of the accepted hints' labels.
+    """Serves one image under one set of accepted hints.
 
-    With more than two, each is weighed against all the others by the same weights.
+    With more than two labels, each is weighed against all the others by the same weights.
     """
 
-    def __init__(self, model: "Model", picture: PreparedImage, hints: Hints) -> None:
-        self._model, self._picture, self._hints = model, picture, hints
-        n_labels, network = len(hints.labels), model.network
-        _require_few_labels(n_labels, picture.size, MAX_LABELS_TIMES_PIXELS)
-        self._weighed = range(n_labels == 2, n_labels)
-        self._guesses: dict[int, CoarsePrediction] = {}
-        if isinstance(network, Cascade):
-            evidences = [LabelHints.of(picture, hints, int(hints.labels[k])) for k in self._weighed]
-            self._guesses = dict(zip(self._weighed, network.guesses(evidences), strict=True))
-        elif isinstance(network, AutomaticPredictor):
-            self._looks = network.look_at(picture)
+    def __init__(self, encoded: "EncodedImage", hints: Hints) -> None:
+        _require_few_labels(len(hints.labels), encoded.image.size, MAX_LABELS_TIMES_PIXELS)
+        self._encoded, self._model, self._hints = encoded, encoded.model, hints
+        self._conditioned = self._model.predictor.condition(encoded.encoding, hints)
 
-    def doubt(self) -> tuple[Mask | None, Ints]:
-        """The cells that are left to decide, unless all are; and the labels outside them."""
-        dtype = np.min_scalar_type(len(self._hints.labels))
-        if not self._guesses:
-            return None, np.zeros(self._picture.shape, dtype)
-        doubt = reduce(np.logical_or, [guess.doubt for guess in self._guesses.values()])
-        cells = np.zeros(doubt.shape, dtype)
-        for k, guess in self._guesses.items():
-            cells[resize_nearest(guess.logit, doubt.shape) > 0] = k
-        return doubt, resize_nearest(cells, self._picture.shape)
+    def coarse_labels(self) -> tuple[Ints, Mask | None]:
+        """Give each pixel an index into the hints' labels, and find the cells still to be cut.
 
-    def rivals(self, window: Window) -> Ints:
-        """The labels that may occur in a window; at least two."""
-        near = [
-            k
-            for k, guess in self._guesses.items()
-            if guess.possible[
-                window.at_size(self._picture.shape, guess.possible.shape).slices
-            ].any()
-        ]
-        return np.array(near) if len(near) > 1 else np.arange(len(self._hints.labels))
-
-    def features(self, window: Window, rivals: Ints | None = None) -> LinearEnergy:
-        """Unless the model `is_local`, the window must be the whole picture.
-
-        Given `rivals`, the energy's labels are the places among those.
+        The cells are `None` if all are.
         """
-        model, picture, labels = self._model, self._picture.part(window), self._hints.labels
-        rivals = np.arange(len(labels)) if rivals is None else rivals
-        hints, read = self._hints.part(window.slices, labels[rivals]), self._reader(window)
-        groups = group_edges(picture, N_GROUPS, True) if model.caps else np.empty(0, np.uint8)
-        unary, descriptors = {}, np.zeros((len(rivals), N_GROUPS, N_DESCRIPTORS))
-        for place, k in enumerate(rivals.tolist()):
-            if k not in self._weighed:
-                continue
-            evidence, reading = LabelHints.of(picture, hints, int(labels[k])), read(k)
-            unary[place] = Stacked(
-                [
-                    NETWORK_CUES[name].compute(reading)
-                    if reading and name in NETWORK_CUES
-                    else PIXEL_CUES[name].compute(evidence)
-                    for name in model.unary
-                ]
-            )
-            if model.caps:
-                descriptors[place] = describe_groups(evidence, groups)
-        return LinearEnergy(
-            unary,
-            Neighbours(picture.shape, picture.offsets),
-            Stacked([EDGE_CUES[name].compute(picture) for name in model.pairwise]),
-            hints.renumbered_seeds,
-            LinearCaps(groups.reshape(2, -1), descriptors, model.caps.slope)
-            if model.caps
-            else None,
-        )
+        shape, dtype = self._encoded.image.shape, np.min_scalar_type(len(self._hints.labels))
+        coarse = self._model.predictor.predict_coarse(self._conditioned, self._hints)
+        if coarse is None:
+            return np.zeros(shape, dtype), None
+        return resize_nearest(coarse.indices.astype(dtype), shape), coarse.uncertain
 
-    def _reader(self, window: Window) -> Callable[[int], Reading | None]:
-        network = self._model.network
-        if isinstance(network, Cascade):
-            with_hidden = "hidden" in self._model.unary
-            return lambda k: network.read(self._guesses[k], window, with_hidden)
-        if isinstance(network, AutomaticPredictor):
-            logits = network.logits(self._looks, window)
-            return lambda k: Reading(logits[self._weighed.index(k)])
-        return lambda _: None
+    def build(self, window: Window) -> tuple[LinearEnergy, Ints]:
+        """Build a window's energy. Also gives each of its labels' index into the hints' labels.
+
+        Unless the model `is_local`, the window must be the whole image.
+        """
+        model, labels, prediction = self._model, self._hints.labels, self._predict(window)
+        features, cues = self._encoded.features.part(window), pixel_cues(model.network)
+        indices = np.flatnonzero(np.isin(labels, list(prediction.logits)) | (len(labels) == 2))
+        image, hints = features.image, self._hints.part(window.slices, labels[indices])
+        groups = group_edges(image, N_GROUPS, True) if model.caps else np.empty(0, np.uint8)
+        unary, descriptors = {}, np.zeros((len(indices), N_GROUPS, N_DESCRIPTORS))
+        for index, label in enumerate(labels[indices].tolist()):
+            if label in prediction.logits:
+                source = HeadInput(label, LabelHints.of(features, hints, label), prediction)
+                unary[index] = Stacked([cues[name].compute(source) for name in model.unary])
+                if model.caps:
+                    descriptors[index] = describe_groups(source.hints, groups)
+        caps = None
+        if model.caps:
+            caps = LinearCaps(groups.reshape(2, -1), descriptors, model.caps.slope)
+        pairwise = Stacked([EDGE_CUES[name].compute(image) for name in model.pairwise])
+        neighbours = Neighbours(image.shape, image.offsets)
+        return LinearEnergy(unary, neighbours, pairwise, hints.renumbered_seeds, caps), indices
+
+    def _predict(self, window: Window) -> Prediction:
+        predictor, with_features = self._model.predictor, "hidden" in self._model.unary
+        predict = predictor.predict_with_features if with_features else predictor.predict
+        prediction = predict(self._conditioned, self._hints, window)
+        # The kernels that read these check no index.
+        shapes = {each.shape for each in prediction.logits.values()}
+        feature_shapes = {each.shape for each in (prediction.features or {}).values()}
+        if (
+            shapes != {window.shape}
+            or not feature_shapes <= {(*window.shape, predictor.n_features)}
+            or not set(prediction.logits) <= set(self._hints.targets)
+        ):
+            raise InputError(
+                f"the predictor {predictor.kind!r} gave the wrong labels or shapes; it must give "
+                f"the labels {self._hints.targets} in the window's shape, {window.shape}"
+            )
+        return prediction
 
 
 def require_one_cut(n_labels: int, n_pixels: int) -> None:

@@ -1,5 +1,7 @@
 """Find and read model files."""
 
+import copy
+import functools
 import json
 import logging
 import os
@@ -7,7 +9,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from ..data.prepared_image import PreparedImage
 from ..errors import FileError, InputError
+from .encoded_image import EncodedImage
 from .model import FORMAT_VERSION, Model
 
 BUNDLED = {
@@ -23,12 +27,28 @@ def load_model(source: str | os.PathLike[str] | Model | None = None) -> Model:
     source = "default" if source is None else source
     path = Path(BUNDLED.get(source, source) if isinstance(source, str) else source)
     try:
-        fields = json.loads(path.read_bytes())
+        content = path.read_bytes()
     except OSError as error:
         raise FileError(
             f"cannot read the model {source}: {error.strerror}; "
             f"give a file from `twigcut train`, or one of: {', '.join(BUNDLED)}"
         ) from None
+    model = _parse(content, path)
+    if model.is_interrupted:
+        logging.getLogger("twigcut").warning(
+            f"Warning: {path} is half trained, as its training was interrupted; "
+            "run that training again to finish it"
+        )
+    # The networks are immutable and shared; these can be changed in place.
+    own = {name: copy.deepcopy(getattr(model, name)) for name in ("unary", "pairwise", "training")}
+    return model.model_copy(update=own)
+
+
+@functools.lru_cache(4)
+def _parse(content: bytes, path: Path) -> Model:
+    """Parse a file once, though every call of `segment` may name it."""
+    try:
+        fields = json.loads(content)
     except (ValueError, RecursionError) as error:
         raise FileError(f"{path} is damaged or no model ({error}); train it again") from None
     if not isinstance(fields, dict) or fields.get("format") != "twigcut-model":
@@ -38,27 +58,23 @@ def load_model(source: str | os.PathLike[str] | Model | None = None) -> Model:
     if version in (1, 2):  # they lack only fields that have defaults
         fields["version"] = FORMAT_VERSION
     try:
-        return _announced(Model.model_validate(fields), path)
+        return Model.model_validate(fields)
     except ValidationError as error:
         problem = error.errors()[0]
     if isinstance(cause := problem.get("ctx", {}).get("error"), InputError):
         raise type(cause)(f"cannot use the model {path}: {cause}")
-    place = ".".join(map(str, problem["loc"]))
-    raise FileError(f"{path} is damaged at {place!r} ({problem['msg']}); train the model again")
+    field = ".".join(map(str, problem["loc"]))
+    raise FileError(f"{path} is damaged at {field!r} ({problem['msg']}); train the model again")
 
 
-def _announced(model: Model, path: Path) -> Model:
-    if model.is_interrupted:
-        logging.getLogger("twigcut").warning(
-            f"Warning: {path} is half trained, as its training was interrupted; "
-            "run that training again to finish it"
-        )
-    return model
+def encode(model: Model, image: PreparedImage) -> EncodedImage:
+    """Pair an image with the model that serves it."""
+    return EncodedImage(choose_model(model, image.ndim), image)
 
 
-def suited(model: Model, ndim: int) -> Model:
-    """The model, or the one that stands in for it, for pictures with so many axes."""
-    if model.network is None or model.network.ndim == ndim:
+def choose_model(model: Model, ndim: int) -> Model:
+    """Choose the model, or the one that stands in for it, for images with so many axes."""
+    if model.predictor.ndim in (None, ndim):
         return model
     if model.for_volumes:
         return load_model(model.for_volumes)

@@ -1,27 +1,35 @@
-"""The model itself."""
+"""A model, as its file holds it: a predictor, and the weights of a linear head."""
 
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Final, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, JsonValue, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    JsonValue,
+    SerializeAsAny,
+    field_validator,
+    model_validator,
+)
 
 from .._utils.arrays import Floats
 from .._utils.files import write_atomically
-from ..data.hints import BACKGROUND, OBJECT, Hints
+from ..data.hints import Hints
+from ..data.prepared_image import PreparedImage
 from ..errors import FileError, InputError, NotSubmodularError
-from ..features import EDGE_CUES, NETWORK_CUES, PIXEL_CUES, PreparedImage
+from ..features import EDGE_CUES
 from ..features.caps import N_DESCRIPTORS
-from ..features.catalog import Cue
-from ..graphcut.energy import Energy
 from ..graphcut.linear_energy import LinearEnergy
-from .automatic import AutomaticPredictor
-from .cascade import Cascade
-from .energy_builder import EnergyBuilder, require_one_cut
+from .encoded_image import EncodedImage
+from .head_cues import pixel_cues
+from .no_network import NO_NETWORK
+from .predictor import Predictor, find_architecture
 
 FORMAT_VERSION: Final = 3
 
@@ -42,12 +50,6 @@ class Caps(BaseModel):
     )
 
 
-def _unary_cues(network: Cascade | AutomaticPredictor | None) -> dict[str, Cue[Any]]:
-    if isinstance(network, AutomaticPredictor):  # the others need seeds
-        return {"logit": NETWORK_CUES["logit"], "bias": PIXEL_CUES["bias"]}
-    return {**PIXEL_CUES, **(NETWORK_CUES if network else {})}
-
-
 class Model(BaseModel):
     """Weights for named cues, and perhaps a network. Its fields are those of its file."""
 
@@ -60,8 +62,8 @@ class Model(BaseModel):
     #: What each feature of each edge cue adds to the cost of a boundary.
     pairwise: dict[str, tuple[FiniteFloat, ...]]
     caps: Caps | None = None
-    #: A cascade reads the hints; a recogniser needs none. The head weighs what they give.
-    network: Annotated[Cascade | AutomaticPredictor, Field(discriminator="kind")] | None = None
+    #: Of any registered architecture. The head weighs what it gives.
+    network: SerializeAsAny[Predictor] | None = None
     #: The bundled model that stands in for this one on volumes.
     for_volumes: Literal["volume"] | None = None
     #: How the model was trained. For people to read, but for ``interrupted``.
@@ -69,9 +71,16 @@ class Model(BaseModel):
     #: The fingerprints of its training images, so that an evaluation on them can say so.
     trained_on: tuple[str, ...] = ()
 
+    @field_validator("network", mode="before")
+    @classmethod
+    def _read_network(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict):
+            return fields
+        return find_architecture(str(fields.get("kind"))).model_validate(fields)
+
     @model_validator(mode="after")
     def _check_cues(self) -> Self:
-        for weights, known in ((self.unary, _unary_cues(self.network)), (self.pairwise, EDGE_CUES)):
+        for weights, known in ((self.unary, pixel_cues(self.network)), (self.pairwise, EDGE_CUES)):
             if not weights:
                 raise InputError("it needs a pixel cue and an edge cue; train it again")
             for name, values in weights.items():
@@ -87,19 +96,17 @@ class Model(BaseModel):
         return self
 
     @classmethod
-    def blank(
-        cls, cues: Sequence[str], network: Cascade | AutomaticPredictor | None = None
-    ) -> Self:
-        """A model of these cues whose weights are all 0."""
+    def blank(cls, cues: Sequence[str], network: Predictor | None = None) -> Self:
+        """Make a model of these cues whose weights are all 0."""
         unary, pairwise = (
             {name: (0.0,) * known[name].n_features for name in cues if name in known}
-            for known in (_unary_cues(network), EDGE_CUES)
+            for known in (pixel_cues(network), EDGE_CUES)
         )
         return cls(unary=unary, pairwise=pairwise, network=network)
 
     @classmethod
-    def following(cls, network: Cascade | AutomaticPredictor) -> Self:
-        """A head that does as the network says, with a little smoothing."""
+    def following(cls, network: Predictor) -> Self:
+        """Make a model whose head does as the network says, with a little smoothing."""
         unary = {"logit": (0, 0, -2.0), "bias": (0.0,)}
         return cls(unary=unary, pairwise={"contrast": (0, 0, 0, 2, 0, 0) * 2}, network=network)
 
@@ -109,11 +116,32 @@ class Model(BaseModel):
         return self.model_copy(update={"unary": blank.unary | self.unary})
 
     @property
+    def predictor(self) -> Predictor:
+        return self.network or NO_NETWORK
+
+    @property
+    def needs_hints(self) -> bool:
+        return self.predictor.needs_hints
+
+    @property
+    def is_pretrained(self) -> bool:
+        """Whether training builds on its weights. Without a network, only its cues are used."""
+        return self.network is not None
+
+    @property
+    def temperature(self) -> float:
+        """What a unit of log odds costs, by which costs are divided to give probabilities."""
+        gain = -sum(self.unary.get("logit", ()))
+        return gain if gain > 0 else 1.0
+
+    @property
     def is_local(self) -> bool:
         """Whether it can cut an image in tiles."""
-        cues = _unary_cues(self.network)
-        return bool(self.network and not self.caps) and all(
-            cues[name].is_local for name in self.unary
+        cues = pixel_cues(self.network)
+        return (
+            self.predictor.is_local
+            and not self.caps
+            and all(cues[name].is_local for name in self.unary)
         )
 
     @property
@@ -150,44 +178,12 @@ class Model(BaseModel):
             caps=Caps(weights=(*[0.5 * 2.5] * 4, 0.5 * 47.5, 0, 0, 0)),
         )
 
-    def accepted(self, hints: Hints) -> Hints:
-        """The hints, with the labels that this model gives unasked. Refuses what it cannot use."""
-        network, labels = self.network, hints.labels
-        if hints.prior is not None and not isinstance(network, Cascade):
-            raise InputError("this model cannot repair a prior; use the model default or sam")
-        if isinstance(network, AutomaticPredictor):
-            if labels.max(initial=0) >= network.n_labels:
-                raise InputError(
-                    f"the seeds mark the label {labels.max()}, and the model knows only 0 to "
-                    f"{network.n_labels - 1}; mark only those"
-                )
-            return replace(hints, implied=range(network.n_labels))
-        if not labels.any():
-            is_settled = hints.prior is not None or hints.seeds.all()
-            if network is None or not (is_settled or hints.box is not None):
-                raise InputError(f"nothing marks the object; add a stroke on it (seed {OBJECT})")
-            if hints.box is None:  # an empty prior or accepted mask
-                hints = replace(hints, seeds=np.full_like(hints.seeds, BACKGROUND))
-            return replace(hints, implied=(0, 1))
-        if len(labels) > 1:
-            return hints
-        if network is None:
-            raise InputError(
-                f"nothing marks the background; add a stroke on it (seed {BACKGROUND})"
-            )
-        return replace(hints, implied=(0,))
+    def linear_energy(self, image: PreparedImage, hints: Hints) -> LinearEnergy:
+        """Build the energy of an image under hints, with the weights left open.
 
-    def features(self, picture: PreparedImage, hints: Hints) -> LinearEnergy:
-        """The energy of this image under these hints, with the weights left open.
-
-        Its labels are the places of the accepted hints' labels.
+        Its labels are indices into the accepted hints' labels.
         """
-        hints = self.accepted(hints)
-        require_one_cut(len(hints.labels), picture.size)
-        return EnergyBuilder(self, picture, hints).features(picture.window)
-
-    def energy(self, picture: PreparedImage, hints: Hints) -> Energy:
-        return self.features(picture, hints).energy(self.weights)
+        return EncodedImage(self, image).linear_energy(self.predictor.accept(hints))
 
     @property
     def is_interrupted(self) -> bool:

@@ -29,7 +29,7 @@ class Solver:
             self._opened = source, Canvas(source.pixels(), model, spacing=source.spacing)
         canvas = self._opened[1]
         canvas.model = model
-        return canvas.solve(Hints.of(canvas.picture.shape, seeds)).labels
+        return canvas.solve(Hints.of(canvas.image.shape, seeds)).labels
 
 
 class Follower:

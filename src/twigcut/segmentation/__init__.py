@@ -1,5 +1,7 @@
-"""From an image and hints to labels: the stages, and the resolution of each."""
+"""From an image and hints to labels: in one cut, in a crop, or in tiles."""
 
-from .segmenting import is_cut_whole, label, picture_for, segment
+from .result import Segmentation
+from .segmenting import prepare_image, segment
+from .solving import segment_encoded
 
-__all__ = ["is_cut_whole", "label", "picture_for", "segment"]
+__all__ = ["Segmentation", "prepare_image", "segment", "segment_encoded"]

@@ -9,42 +9,41 @@ from .._utils.arrays import Floats, Ints
 from .._utils.resample import Window
 from .._utils.tiling import for_each, tiles_of
 from ..data.hints import Hints
-from ..features import PreparedImage
 from ..graphcut.cuts import Labeling
 from ..graphcut.energy import Energy
 from ..graphcut.minimize import minimize
-from ..models import Model
+from ..models import EncodedImage
 from ..models.energy_builder import EnergyBuilder
 
 OVERLAPS = {2: 8, 3: 2}  # pixels; the unaries are strong, so a cut forgets its border soon
 
 
 def cut_in_tiles(
-    picture: PreparedImage,
-    hints: Hints,
-    model: Model,
-    watch: Callable[[Window, Floats], None] | None = None,
+    encoded: EncodedImage, hints: Hints, watch: Callable[[Window, Floats], None] | None = None
 ) -> Labeling:
-    """Its energy is that of the tiles that were cut. `watch` is shown the unaries of each."""
-    survey, weights = EnergyBuilder(model, picture, hints), model.weights
-    (doubt, labels), overlap = survey.doubt(), OVERLAPS[picture.ndim]
+    """Find indices into the hints' labels. The energy is that of the tiles that were cut.
+
+    `watch` is shown the unary costs of each tile.
+    """
+    image, builder, weights = encoded.image, EnergyBuilder(encoded, hints), encoded.model.weights
+    (labels, uncertain), overlap = builder.coarse_labels(), OVERLAPS[image.ndim]
 
     def cut(tile: Window) -> float:
-        window = tile.widened(overlap, picture.shape)
-        rivals = survey.rivals(window)
-        energy = survey.features(window, rivals).energy(weights)
+        window = tile.widened(overlap, image.shape)
+        linear, indices = builder.build(window)
+        energy = linear.energy(weights)
         found = minimize(energy).labels
-        labels[tile.slices] = rivals[found[tile.within(window)]]
+        labels[tile.slices] = indices[found[tile.within(window)]]
         if watch:
             watch(tile, energy.unary[:, *tile.within(window)])
         return _value_within(energy, found, tile.within(window))
 
-    values = for_each(cut, tiles_of(picture.window, picture.shape, doubt, overlap))
+    values = for_each(cut, tiles_of(image.window, image.shape, uncertain, overlap))
     return Labeling(labels, math.fsum(values), exact=False, bound=-math.inf)
 
 
 def _value_within(energy: Energy, labels: Ints, inner: tuple[slice, ...]) -> float:
-    """Of the inner pixels, and of the edges that start at them."""
+    """Sum the energy of the inner pixels, and of the edges that start at them."""
     unary = np.take_along_axis(energy.unary[:, *inner], labels[np.newaxis, *inner], axis=0)
     weights, cut = (
         energy.neighbours.split(each)[0][:, *inner]

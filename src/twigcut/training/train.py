@@ -1,6 +1,7 @@
 """Train a model on images."""
 
 import os
+import pkgutil
 import warnings
 from collections.abc import Iterable, Sequence
 from typing import Unpack
@@ -11,23 +12,18 @@ from .. import losses
 from .._utils.resample import Window
 from ..data.examples import Example, checked
 from ..data.hints import Hints
+from ..data.prepared_image import PreparedImage
 from ..errors import InputError, naming
-from ..features import PreparedImage
 from ..io.dataset import Dataset, by_class
-from ..models import Model, load_model
-from ..models.automatic import AutomaticPredictor
-from ..models.cascade import Cascade
+from ..models import EncodedImage, Model, load_model
 from ..models.energy_builder import EnergyBuilder
-from ..models.loading import suited
-from .networks import adaptation, recognition
+from ..models.loading import choose_model
+from .networks import automatic
 from .networks.cascades import manageable
-from .networks.stage import Stage
 from .options import Fit, Options, require_valid
+from .run import TrainingRun
 from .ssvm import trainer
 from .ssvm.oracle import ExampleOracle
-
-#: What the head of a cascade can learn of one kind of image, beyond the network's verdict.
-OWN_CUES = ("hidden", "rgb")
 
 
 def train(
@@ -78,7 +74,7 @@ def train(
     require_valid(len(listed), options)
     if start is None and not unattended and _has_seeds(listed):
         start = load_model("default")
-    needs_strokes = start is not None and not isinstance(start.network, AutomaticPredictor)
+    needs_strokes = start is not None and start.needs_hints
     if unattended and needs_strokes:
         raise InputError(f"the model {model} needs strokes; leave it out to train unattended")
     if cooperative and not needs_strokes:
@@ -86,20 +82,15 @@ def train(
 
     if isinstance(listed, Dataset) and not needs_strokes:
         listed = Dataset(by_class(listed.entries))
-    stage = Stage(listed, loss, options)
-    start = start and suited(start, stage.ndim)
-    if start is None or not needs_strokes:
-        base, cases = recognition.recognising(start, stage)
+    run = TrainingRun(listed, loss, options)
+    start = start and choose_model(start, run.ndim)
+    base, cases = _tune(start, run)
+    if not needs_strokes:
         options = {**options, "regularizer": options.get("regularizer") or trainer.PULLS[0]}
-    elif isinstance(start.network, Cascade):
-        base, cases = adaptation.adapted(start, start.network, stage)
-        base = base.with_cues(*OWN_CUES)
-    else:
-        base, cases = start, stage.examples()
     if cooperative or base.caps:
         base = base.cooperative()
-    if stage.interrupted or cases is None:
-        fit = Fit(base.weights, trainer.PULLS[0], 0, stage.interrupted)
+    if run.interrupted or cases is None:
+        fit = Fit(base.weights, trainer.PULLS[0], 0, run.interrupted)
     else:
         fit = fit_head(base, cases, len(listed), loss, **options)
     if fit.interrupted:
@@ -110,9 +101,18 @@ def train(
         "gap": fit.gap,
         "interrupted": fit.interrupted,
     }
-    inherited = start.trained_on if start and start.network else ()
-    seen = dict.fromkeys([*inherited, *stage.fingerprints])
-    return base.with_weights(fit.weights, training=notes | stage.notes, trained_on=tuple(seen))
+    inherited = start.trained_on if start and start.is_pretrained else ()
+    seen = dict.fromkeys([*inherited, *run.fingerprints])
+    return base.with_weights(fit.weights, training=notes | run.notes, trained_on=tuple(seen))
+
+
+def _tune(start: Model | None, run: TrainingRun) -> tuple[Model, Iterable[Example] | None]:
+    """Train a new network, or tune the given one in its own way."""
+    if start is None:
+        return automatic.train_network(None, run)
+    if start.predictor.tuner is None:
+        return start, run.examples()
+    return pkgutil.resolve_name(start.predictor.tuner)(start, run)
 
 
 def _has_seeds(examples: Sequence[Example]) -> bool:
@@ -129,7 +129,7 @@ def fit_head(
     **options: Unpack[Options],
 ) -> Fit:
     """The structured SVM. Over a network it starts from the model's weights."""
-    trusted = model.network is not None
+    trusted = model.is_pretrained
     # The published settings are about ten times the size of learned weights.
     guess = model.weights if trusted else model.weights / 10 if model.caps else None
     return trainer.run(
@@ -139,16 +139,19 @@ def fit_head(
 
 def prepare(example: Example, model: Model, loss: losses.Loss) -> ExampleOracle:
     with naming(example.name):
-        if example.seeds is None:
-            raise InputError("it has no seeds; put strokes of the same name in the folder seeds/")
-        is_recogniser = isinstance(model.network, AutomaticPredictor)
-        example = checked(example if is_recogniser else manageable(example))
-        picture = PreparedImage(example.image, example.spacing)
-        hints = model.accepted(Hints.of(picture.shape, example.seeds))
-        window = Window.around(hints.seeds == 0, 0) if picture.is_large else picture.window
-        survey = EnergyBuilder(
-            model, picture if is_recogniser else picture.telling_apart(hints.seeds), hints
-        )
+        if model.needs_hints:
+            if example.seeds is None:
+                raise InputError(
+                    "it has no seeds; put strokes of the same name in the folder seeds/"
+                )
+            example = manageable(example)
+        example = checked(example)
+        image = PreparedImage(example.image, example.spacing)
+        hints = model.predictor.accept(Hints.of(image.shape, example.seeds))
+        window = Window.around(hints.seeds == 0, 0) if image.is_large else image.window
+        encoded = EncodedImage(model, image).choose_colours(hints.seeds)
+        linear, indices = EnergyBuilder(encoded, hints).build(window)
         # A label that has no seed cannot be predicted, so it becomes unknown.
+        hints = hints.part(window.slices, hints.labels[indices])
         truth = hints.renumbered(np.asarray(example.truth)[window.slices])
-        return ExampleOracle(survey.features(window), truth, loss, picture.spacing)
+        return ExampleOracle(linear, truth, loss, image.spacing)

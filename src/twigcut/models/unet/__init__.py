@@ -1,6 +1,6 @@
-"""Small convolutional networks that run and learn on a CPU, with no framework."""
+"""The small U-Net on hand-made cues that the cascade and the automatic predictor are made of."""
 
-from .fitting import Sample, fit
-from .unet import UNet
+from .stored import StoredUNet
+from .weights import MAX_OUTPUTS, UNet
 
-__all__ = ["Sample", "UNet", "fit"]
+__all__ = ["MAX_OUTPUTS", "StoredUNet", "UNet"]

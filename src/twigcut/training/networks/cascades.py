@@ -9,11 +9,11 @@ from ..._utils.parallel import Executor
 from ..._utils.resample import Window
 from ...data.examples import Example, checked, shape_of
 from ...data.hints import BACKGROUND
-from ...features import PreparedImage
-from ...features.prepared_image import LARGE
-from ...models.cascade import Refiner
-from ...models.locator import Locator
-from ...models.unet import Sample, UNet, fit
+from ...data.prepared_image import LARGE, PreparedImage
+from ...models.cascade import Locator, Refiner
+from ...models.unet import UNet
+from .optimizer import fit
+from .sample import Sample
 from .scenes import Scene, labels_at_size
 
 BATCHES = {2: 6, 3: 4}
@@ -28,11 +28,11 @@ def scene_of(example: Example) -> Scene:
     """At the size that the networks work at."""
     example = checked(example)
     truth, seeds = np.asarray(example.truth), np.asarray(example.seeds)
-    picture = PreparedImage(example.image, example.spacing).telling_apart(seeds)
-    if picture.is_large and (held := (truth > 0) | (seeds > BACKGROUND)).any():
+    image = PreparedImage(example.image, example.spacing).telling_apart(seeds)
+    if image.is_large and (held := (truth > 0) | (seeds > BACKGROUND)).any():
         window = Window.around(held, CROP_MARGIN)
-        picture, truth, seeds = picture.cropped(window), truth[window.slices], seeds[window.slices]
-    small = picture.smallest
+        image, truth, seeds = image.crop(window), truth[window.slices], seeds[window.slices]
+    small = image.smallest
     return Scene(small.rgb, *labels_at_size(truth, seeds, small.shape), spacing=small.spacing)
 
 
@@ -59,7 +59,7 @@ def teaching(
         if is_locator:
             gains *= (rng.random(len(gains)) > PLANE_DROPOUT) / (1 - PLANE_DROPOUT)
         gains[: sizes[0]] = 1  # the hints themselves
-        lesson = lessons[int(rng.integers(len(lessons)))].turned(int(turn)).unpacked()
+        lesson = lessons[int(rng.integers(len(lessons)))].augment(int(turn)).unpack()
         # A lesson may lack the last families, which then count as blank.
         lesson.planes[...] *= gains[: len(lesson.planes)].reshape(-1, *[1] * start.ndim)
         return lesson

@@ -4,7 +4,8 @@ from sklearn.mixture import GaussianMixture
 
 from tests.helpers import reference
 from twigcut.data.hints import Hints
-from twigcut.features import LabelHints, PreparedImage, mixture
+from twigcut.data.prepared_image import PreparedImage
+from twigcut.features import ImageFeatures, LabelHints, mixture
 from twigcut.features.geodesic import Terrain
 from twigcut.models import PAPER_CUES, Model
 
@@ -25,7 +26,7 @@ def picture(beetle):
 
 @pytest.fixture(scope="module")
 def paper(picture, beetle):
-    return Model.blank(PAPER_CUES).features(picture, Hints.of(picture.shape, beetle.seeds))
+    return Model.blank(PAPER_CUES).linear_energy(picture, Hints.of(picture.shape, beetle.seeds))
 
 
 @pytest.mark.parametrize("shape", [(17, 23), (1, 9), (9, 1), (6, 2)])
@@ -66,7 +67,7 @@ def test_distance_features_are_ramps(paper, picture, beetle):
 
 
 def test_the_posterior_favours_the_objects_colours(picture, beetle):
-    evidence = LabelHints(picture, beetle.seeds == 2, beetle.seeds == 1)
+    evidence = LabelHints(ImageFeatures(picture), beetle.seeds == 2, beetle.seeds == 1)
     for odds in (evidence.rgb_odds, evidence.luv_odds):
         assert ((odds > 0) == beetle.truth).mean() > 0.99
 

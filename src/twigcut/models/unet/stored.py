@@ -1,20 +1,22 @@
-"""Networks as a model file holds them."""
+"""A U-Net as a model file holds it."""
 
 import base64
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from .._utils.arrays import Floats
-from ..errors import InputError
-from .unet import UNet
+from ..._utils.arrays import Floats
+from ...errors import InputError
+from ..onnx_runtime import MAX_SESSIONS
+from .graph import export_unet, run_unet
+from .weights import UNet
 
 
-class Network(BaseModel):
+class StoredUNet(BaseModel):
     """A U-Net on named families of cues."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -59,10 +61,35 @@ class Network(BaseModel):
         return self.with_net(replace(self.net, parameters=parameters))
 
     def with_cues(self, *more: str) -> Self:
-        """The same network, ready to learn from more cues."""
+        """Make the same network, ready to learn from more cues."""
         return self.with_net(self.net.with_more_inputs(self.n_inputs((*self.cues, *more))), *more)
+
+    def logits(self, planes: Floats, n_outputs: int = 1) -> Floats:
+        """Run the network from ``(inputs, *shape)`` to ``(outputs, *shape)``."""
+        return run_unet(self.net, self._export(n_outputs, False), planes)["logits"]
+
+    def logits_and_hidden(self, planes: Floats) -> tuple[Floats, Floats]:
+        """Run the network for its first output and its last hidden layer, channels first."""
+        outputs = run_unet(self.net, self._export(1, True), planes)
+        return outputs["logits"], outputs["hidden"]
+
+    def _export(self, n_outputs: int, with_hidden: bool) -> bytes:
+        net = self.net
+        return _export(self.weights, net.n_inputs, net.widths, net.ndim, n_outputs, with_hidden)
 
     @cached_property
     def net(self) -> UNet:
-        weights = np.frombuffer(base64.b64decode(self.weights, validate=True), "<f2")
-        return UNet(self.n_inputs(self.cues), self.widths, weights.astype(np.float32), self.ndim)
+        return _decode(self.weights, self.n_inputs(self.cues), self.widths, self.ndim)
+
+
+def _decode(weights: str, n_inputs: int, widths: tuple[int, ...], ndim: int) -> UNet:
+    values = np.frombuffer(base64.b64decode(weights, validate=True), "<f2")
+    return UNet(n_inputs, widths, values.astype(np.float32), ndim)
+
+
+@lru_cache(MAX_SESSIONS)
+def _export(
+    weights: str, n_inputs: int, widths: tuple[int, ...], ndim: int, n_outputs: int, hidden: bool
+) -> bytes:
+    """Export once for equal weights, however often their model is loaded or unpickled."""
+    return export_unet(_decode(weights, n_inputs, widths, ndim), n_outputs, hidden)

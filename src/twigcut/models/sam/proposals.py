@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.special import expit
 
-from .._utils.arrays import Floats, Ints, Mask
-from .._utils.jit import remembered
-from .._utils.outline import bounds
-from .._utils.resample import resize_any, resized
-from . import foundation
+from ..._utils.arrays import Floats, Ints, Mask
+from ..._utils.jit import remembered
+from ..._utils.outline import bounds
+from ..._utils.resample import resize_any, resized
+from . import backbones
 
 GRID = 256, 256  # of SAM's masks
 FEW_POINTS, MANY_POINTS = 4, 12
@@ -19,7 +19,7 @@ class Proposals:
 
     def __init__(
         self,
-        embedding: foundation.Embedding,
+        embedding: backbones.Embedding,
         marks: tuple[Mask, Mask],
         seeds: tuple[Mask, Mask],
         box: Mask | None,
@@ -41,7 +41,7 @@ class Proposals:
             inside, outside = self._seeds[0], outside & self._box
         here, there = ((_far_apart(side) + 0.5) / shape for side in (inside, outside))
         answers = [
-            foundation.propose(
+            backbones.propose(
                 self._embedding, np.vstack(sides), np.repeat([1, 0], list(map(len, sides))), box
             )
             for sides in ((here[:FEW_POINTS], there[:0]), (here, there))

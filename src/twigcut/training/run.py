@@ -1,4 +1,4 @@
-"""What the stage before the structured SVM works with, in which a network learns."""
+"""What a predictor's tuner works with, before the structured SVM fits the head."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,17 +8,23 @@ from typing import TypeVar
 import numpy as np
 from pydantic import JsonValue
 
-from ..._utils.arrays import Floats
-from ...data.examples import Example, checked, require_example, shape_of
-from ...errors import InputError, naming
-from ...losses import Loss
-from ..checkpoint import Checkpoint
-from ..options import Options, Progress
+from .._utils.arrays import Floats
+from ..data.examples import Example, checked, require_example, shape_of
+from ..errors import InputError, naming
+from ..losses import Loss
+from .checkpoint import Checkpoint
+from .options import Options, Progress
 
 Item = TypeVar("Item")
 
 
-class Stage:
+class TrainingRun:
+    """The examples, options and records of one call of `train`.
+
+    A predictor's `tuner` is called with the model to start from and this. It returns the tuned
+    model, and the examples on which to fit its head, or `None` to leave the head as it is.
+    """
+
     def __init__(self, examples: Sequence[Example], loss: Loss, options: Options) -> None:
         self._examples, self._checkpoint = examples, options.get("checkpoint")
         self._progress = options.get("progress") or (lambda _: None)

@@ -3,11 +3,20 @@ import pytest
 from scipy import ndimage
 
 from twigcut._utils.parallel import executor
-from twigcut.models.unet import Sample, UNet, fit, layers
+from twigcut.models.unet import UNet
+from twigcut.training.networks import layers
+from twigcut.training.networks.backprop import compute_gradient, forward
+from twigcut.training.networks.optimizer import fit, stabilize
+from twigcut.training.networks.sample import Sample
 
 
 def framed(array):
     return np.pad(array, [(1, 1)] * (array.ndim - 1) + [(0, 0)]).astype(np.float32)
+
+
+def logits_of(net, planes, n_outputs=1):
+    inner = (slice(1, n + 1) for n in planes.shape[1:])
+    return np.moveaxis(forward(net, planes)[-1].output[*inner, :n_outputs], -1, 0)
 
 
 def noisy_net(n_inputs, widths, ndim=2):
@@ -37,10 +46,10 @@ def test_a_convolution_is_scipys(size, shape):
 
 
 @pytest.mark.parametrize("shape", [(4, 5), (3, 4, 5)])
-def test_growing_is_linear_and_shrinking_is_its_adjoint(shape):
+def test_upsampling_is_linear_and_downsampling_is_its_adjoint(shape):
     rng = np.random.default_rng(0)
     small, large = (framed(rng.normal(size=(*np.multiply(shape, k), 16))) for k in (1, 2))
-    grown = layers.grow(small, np.zeros_like(large))
+    grown = layers.upsample(small, np.zeros_like(large))
     zoomed = ndimage.zoom(
         small[(slice(1, -1),) * len(shape)],
         (*[2] * len(shape), 1),
@@ -50,7 +59,7 @@ def test_growing_is_linear_and_shrinking_is_its_adjoint(shape):
     )
     assert grown == pytest.approx(framed(zoomed), abs=1e-5)
     assert (grown * large).sum() == pytest.approx(
-        (small * layers.shrink(large, 2 ** len(shape))).sum(), rel=1e-4
+        (small * layers.downsample(large, 2 ** len(shape))).sum(), rel=1e-4
     )
 
 
@@ -58,19 +67,19 @@ def test_growing_is_linear_and_shrinking_is_its_adjoint(shape):
 def test_the_gradient_of_every_layer_matches_finite_differences(overlap, shape):
     rng, net = np.random.default_rng(1), noisy_net(5, (16, 32, 16), len(shape))
     planes, weight = rng.normal(size=(5, *shape)), rng.random(shape)
-    lesson = Sample(planes, (rng.random((2, *shape)) > 0.5) * 1.0, weight, overlap)
+    sample = Sample(planes, (rng.random((2, *shape)) > 0.5) * 1.0, weight, overlap)
 
     def loss(parameters):
-        logits = UNet(5, net.widths, parameters, net.ndim).logits(planes, 2).astype(float)
-        chance, target = 1 / (1 + np.exp(-logits)), lesson.target
+        logits = logits_of(UNet(5, net.widths, parameters, net.ndim), planes, 2).astype(float)
+        probability, target = 1 / (1 + np.exp(-logits)), sample.target
         entropy = (weight * (np.logaddexp(0, logits) - target * logits)).sum() / weight.size
         missed, union = (
             (weight * x).reshape(2, -1).sum(1)
-            for x in (abs(chance - target), np.maximum(chance, target))
+            for x in (abs(probability - target), np.maximum(probability, target))
         )
         return entropy + overlap * (missed / (union + 1)).sum()
 
-    gradient = net.gradient(planes, 2, lesson.slope)
+    gradient = compute_gradient(net, planes, 2, sample.loss_gradient)
     for part in (each for layer in net.split(np.arange(len(gradient))) for each in layer):
         step = np.zeros_like(gradient)
         step[part] = 2e-3 * gradient[part] / np.linalg.norm(gradient[part])
@@ -81,7 +90,7 @@ def test_the_gradient_of_every_layer_matches_finite_differences(overlap, shape):
 def test_more_inputs_change_nothing_at_first():
     net, planes = noisy_net(5, (16, 16)), np.random.default_rng(0).normal(size=(12, 9, 9))
     net.layers[0].filters[:, :, 5:] = 0
-    assert (net.with_more_inputs(12).logits(planes) == net.logits(planes[:5])).all()
+    assert (logits_of(net.with_more_inputs(12), planes) == logits_of(net, planes[:5])).all()
 
 
 def test_a_network_learns_a_shift_and_threads_change_nothing():
@@ -97,7 +106,7 @@ def test_a_network_learns_a_shift_and_threads_change_nothing():
             )
     assert (nets[0].parameters == nets[1].parameters).all()
     new = draw(np.random.default_rng(999))
-    assert ((nets[0].logits(new.planes) > 0) == new.target)[..., 1:].mean() > 0.95
+    assert ((logits_of(nets[0], new.planes) > 0) == new.target)[..., 1:].mean() > 0.95
 
 
 def test_no_layer_dies_or_explodes_where_the_small_levels_have_nothing_to_say():
@@ -105,8 +114,8 @@ def test_no_layer_dies_or_explodes_where_the_small_levels_have_nothing_to_say():
         planes = rng.normal(size=(1, 16, 16))
         return Sample(planes, (planes + rng.normal(size=planes.shape) > 0) * 1.0, np.ones((16, 16)))
 
-    start, tape = UNet.random(1, (16, 32, 32), np.random.default_rng(0)), []
+    start = UNet.random(1, (16, 32, 32), np.random.default_rng(0))
     with executor(1) as pool:
-        *_, net = fit(start.steadied(), draw, pool, 250, batch=1, rate=0.03, steady=True)
-    net._forward(np.random.default_rng(1).normal(size=(1, 64, 64)), tape)
+        *_, net = fit(stabilize(start), draw, pool, 250, batch=1, rate=0.03, steady=True)
+    tape = forward(net, np.random.default_rng(1).normal(size=(1, 64, 64)))
     assert all(0 < np.abs(each.output).max() < 100 for each in tape)

@@ -1,4 +1,4 @@
-"""The layers of a network, and their gradients.
+"""The layers of a U-Net and their gradients, for training.
 
 An activation is a float32 array (*shape, channels) with a frame of zeros around it. Flattened,
 the three taps of a filter row are then one run of numbers, and a convolution is a matrix product.
@@ -17,16 +17,16 @@ from numba.extending import intrinsic
 from ..._utils.arrays import Floats, Ints, Shape
 from ..._utils.grid import flat_offset
 from ..._utils.jit import at, frozen, kernel
+from ...models.unet.weights import INPUT_LIMIT
 
 ROWS, LANES = 8, 16  # a tile of a product; it fills 8 AVX-512 registers, or 16 of AVX2
-INPUT_LIMIT = 5  # cues are of about size 1; a wild one must not carry the output away
 _BLOCK = 128  # pixels whose activations stay in the first-level cache
 _ONE_SLICE = np.zeros((1, 2), int), np.ones(1)
 
 
 def _emit_tile(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     vector = ir.VectorType(ir.FloatType(), LANES)
-    places = ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
+    zeros = ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
     fma = cgutils.get_or_insert_function(
         builder.module, ir.FunctionType(vector, [vector] * 3), f"llvm.fmuladd.v{LANES}f32"
     )
@@ -56,7 +56,7 @@ def _emit_tile(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         for row, total in enumerate(sums):
             left = builder.load(a(row, loop.index))
             left = builder.insert_element(vector(None), left, ir.IntType(32)(0))
-            left = builder.shuffle_vector(left, left, places)
+            left = builder.shuffle_vector(left, left, zeros)
             builder.store(builder.call(fma, [left, right, builder.load(total)]), total)
     for row, total in enumerate(sums):
         builder.store(builder.load(total), lanes(out(row)), align=4)
@@ -87,44 +87,44 @@ def convolve(source: Floats, filters: Floats, bias: Floats, floor: float) -> Flo
     return result
 
 
-def add_filter_gradient(source: Floats, slope: Floats, filters: Floats, bias: Floats) -> None:
+def add_filter_gradient(source: Floats, delta: Floats, filters: Floats, bias: Floats) -> None:
     """Add to `filters` and `bias` their gradients, given that of the convolution's output."""
     taps = _taps(source.shape[:-1], len(filters))
-    _add_filter_gradient(_pixels(source), *taps, _pixels(slope), filters.reshape(-1), bias)
+    _add_filter_gradient(_pixels(source), *taps, _pixels(delta), filters.reshape(-1), bias)
 
 
-def gate(slope: Floats, output: Floats) -> None:
-    """The gradient through ``max(·, 0)``, in place."""
-    _gate(slope.reshape(-1), output.reshape(-1))
+def relu_backward(delta: Floats, output: Floats) -> None:
+    """Pass a gradient through ``max(·, 0)``, in place."""
+    _relu_backward(delta.reshape(-1), output.reshape(-1))
 
 
-def shrink(source: Floats, gain: float = 1) -> Floats:
-    """Half the size, by the filter 1 3 3 1. With a gain of 2 an axis it is `grow`'s adjoint."""
+def downsample(source: Floats, gain: float = 1) -> Floats:
+    """Halve the size by the filter 1 3 3 1. A gain of 2 an axis gives `upsample`'s adjoint."""
     result = np.zeros((*(n // 2 + 1 for n in source.shape[:-1]), source.shape[-1]), np.float32)
     slices, shares = _ONE_SLICE
     if source.ndim == 4:
         z = np.arange(1, len(result) - 1)[:, np.newaxis]
         slices, shares = np.c_[z, 2 * z + np.arange(-2, 2)], np.array([1, 3, 3, 1]) / 8
-    _shrink(_stack(source), slices, (gain * shares).astype(np.float32), _stack(result))
+    _downsample(_stack(source), slices, (gain * shares).astype(np.float32), _stack(result))
     return result
 
 
-def grow(source: Floats, base: Floats, gain: float = 1) -> Floats:
-    """`base` plus `source` at twice its size, linearly."""
+def upsample(source: Floats, base: Floats, gain: float = 1) -> Floats:
+    """Double the size of `source` linearly, and add `base`."""
     result, (slices, shares) = base.copy(), _ONE_SLICE
     if source.ndim == 4:
         z = np.arange(1, len(base) - 1)
         slices = np.c_[z, (z + 1) // 2, (z + 1) // 2 + 1 - 2 * (z % 2)]
         shares = np.array([3, 1]) / 4
-    _grow(_stack(source), slices, (gain * shares).astype(np.float32), _stack(result))
+    _upsample(_stack(source), slices, (gain * shares).astype(np.float32), _stack(result))
     return result
 
 
 def interleave(planes: Floats, shape: Shape, n_channels: int) -> Floats:
-    """An activation from (channels, *smaller shape), whose last pixels fill the rest."""
+    """Make an activation from (channels, *smaller shape), whose last pixels fill the rest."""
     result = np.zeros((*(n + 2 for n in shape), n_channels), np.float32)
     slices = frozen(planes, np.float32).reshape(len(planes), -1, *planes.shape[-2:])
-    _interleave(slices, result[1:-1] if len(shape) == 3 else _stack(result))
+    _interleave(slices, INPUT_LIMIT, result[1:-1] if len(shape) == 3 else _stack(result))
     return result
 
 
@@ -176,7 +176,7 @@ def _convolve(
 
 @kernel
 def _add_filter_gradient(
-    source: Floats, first: int, rows: Ints, slope: Floats, filters: Floats, bias: Floats
+    source: Floats, first: int, rows: Ints, delta: Floats, filters: Floats, bias: Floats
 ) -> None:
     (n_pixels, n_in), n_out = source.shape, len(bias)
     stop, run = n_pixels - first, len(filters) // (len(rows) * n_out)
@@ -187,23 +187,23 @@ def _add_filter_gradient(
                 for lane in range(0, n_out, LANES):
                     _add_tile(
                         (source, (pixel + rows[row]) * n_in + tap, 1, n_in),
-                        (slope, pixel * n_out + lane, n_out, 1),
+                        (delta, pixel * n_out + lane, n_out, 1),
                         (filters, (row * run + tap) * n_out + lane, n_out, 1),
                         n,
                     )
         for i in range(pixel, pixel + n):
             for c in range(n_out):
-                bias[c] += slope[at(i), c]
+                bias[c] += delta[at(i), c]
 
 
 @kernel
-def _gate(slopes: Floats, outputs: Floats) -> None:
-    for i in range(len(slopes)):
-        slopes[i] = slopes[i] if outputs[i] > 0 else 0
+def _relu_backward(deltas: Floats, outputs: Floats) -> None:
+    for i in range(len(deltas)):
+        deltas[i] = deltas[i] if outputs[i] > 0 else 0
 
 
 @kernel
-def _shrink(source: Floats, slices: Ints, shares: Floats, result: Floats) -> None:
+def _downsample(source: Floats, slices: Ints, shares: Floats, result: Floats) -> None:
     """A row of `slices` names one of the result, and then those that it has `shares` of."""
     depth, height, width, n = source.shape
     rows, line = source.reshape(depth, height, -1), np.empty(width * n, np.float32)
@@ -225,7 +225,7 @@ def _shrink(source: Floats, slices: Ints, shares: Floats, result: Floats) -> Non
 
 
 @kernel
-def _grow(source: Floats, slices: Ints, shares: Floats, result: Floats) -> None:
+def _upsample(source: Floats, slices: Ints, shares: Floats, result: Floats) -> None:
     _, height, width, n = result.shape
     rows = source.reshape(*source.shape[:2], -1)
     line, three = np.empty(rows.shape[2], np.float32), np.float32(3)
@@ -245,10 +245,10 @@ def _grow(source: Floats, slices: Ints, shares: Floats, result: Floats) -> None:
 
 
 @kernel
-def _interleave(planes: Floats, result: Floats) -> None:
+def _interleave(planes: Floats, largest: int, result: Floats) -> None:
     n, slices, rows, columns = planes.shape
     depth, height, width, n_channels = result.shape
-    limit = np.float32(INPUT_LIMIT)
+    limit = np.float32(largest)
     for z, y in np.ndindex(depth, height - 2):
         out = result[z, y + 1].reshape(-1)[n_channels:-n_channels]
         for c in range(n):

@@ -7,7 +7,7 @@ import pytest
 from scipy import ndimage
 
 import twigcut
-from twigcut.training.networks import adaptation
+from twigcut.training.networks import fine_tuning
 
 
 def bodies(examples):
@@ -20,7 +20,7 @@ def bodies(examples):
 @pytest.fixture
 def briefly(monkeypatch):
     for name, value in {"EXERCISES": 5, "LOCATOR_STEPS": 25, "REFINER_STEPS": 40}.items():
-        monkeypatch.setattr(adaptation, name, value)
+        monkeypatch.setattr(fine_tuning, name, value)
 
 
 def test_five_examples_teach_another_idea_of_the_object(beetles, briefly):

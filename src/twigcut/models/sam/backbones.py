@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._utils.arrays import Floats, Ints
-from ..errors import FileError, missing_extra
+from ..._utils.arrays import Floats, Ints
+from ...errors import FileError, missing_extra
 
 SAM, DINO = "facebook/sam2.1-hiera-tiny", "facebook/dinov2-small"
 #: Names a folder that holds both, as sam2.1-hiera-tiny/ and dinov2-small/.

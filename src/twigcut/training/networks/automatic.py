@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from scipy import ndimage
@@ -13,16 +13,16 @@ from ..._utils.parallel import executor
 from ..._utils.resample import Window, fitted, resized, sampling
 from ..._utils.tiling import tiles_of
 from ...data.examples import Example, checked
+from ...data.prepared_image import PreparedImage
 from ...errors import InputError, naming
-from ...features import PreparedImage
 from ...features.appearance import Appearance
 from ...models import Model
 from ...models.automatic import MAX_LABELS, AutomaticPredictor
-from ...models.unet import Sample, fit
-from ...models.unet.fitting import packed, unpacked
+from ..run import TrainingRun
 from . import scribbles
 from .curriculum import thin_part_weights
-from .stage import Stage
+from .optimizer import fit
+from .sample import Sample, pack, unpack
 
 
 class TrainConfig(NamedTuple):
@@ -53,12 +53,12 @@ class Sheet(NamedTuple):
     n_bands: int
 
 
-def recognising(start: Model | None, stage: Stage) -> tuple[Model, Iterator[Example] | None]:
+def train_network(start: Model | None, run: TrainingRun) -> tuple[Model, Iterator[Example] | None]:
     """A model whose network is trained, and the examples for its head if they can teach it."""
-    given = start.network if start and isinstance(start.network, AutomaticPredictor) else None
-    with executor(stage.workers) as pool:
+    given = cast(AutomaticPredictor, start.network) if start else None
+    with executor(run.workers) as pool:
         sheets = [
-            each for some in pool.map(_sheets_of, stage.checked_examples(), given) for each in some
+            each for some in pool.map(_sheets_of, run.checked_examples(), given) for each in some
         ]
         n_labels, ndim = _n_labels(sheets, given), sheets[0].whole.target.ndim
         course, fields = COURSES[ndim], {"ndim": ndim, "n_bands": _n_bands(sheets)}
@@ -73,16 +73,16 @@ def recognising(start: Model | None, stage: Stage) -> tuple[Model, Iterator[Exam
         def learn() -> Floats:
             nonlocal latest
             nets = fit(network.net, draw, pool, steps, course.batch, RATE)
-            for net in stage.counting("Training the network", nets, steps):
+            for net in run.counting("Training the network", nets, steps):
                 latest = net.parameters
             return net.parameters
 
         try:
-            latest = stage.recall(network.weights, learn)
+            latest = run.recall(network.weights, learn)
         except KeyboardInterrupt:
             if latest is None:
                 raise
-            stage.interrupted = True
+            run.interrupted = True
     model = Model.following(network.with_parameters(latest))
     if scribbled:  # they show no outlines, so no loss on the layout can be judged by them
         return model, None
@@ -92,7 +92,7 @@ def recognising(start: Model | None, stage: Stage) -> tuple[Model, Iterator[Exam
         "pairwise": {"contrast": (1.0, 0, 0, 0, 0, 0) * 2},
     }
     model = model.model_copy(update=head if n_labels == 2 else {})
-    return model, (_for_head(checked(each), stage.n_examples) for each in stage.examples())
+    return model, (_for_head(checked(each), run.n_examples) for each in run.examples())
 
 
 def _sheets_of(example: Example, given: AutomaticPredictor | None) -> list[Sheet]:
@@ -104,9 +104,9 @@ def _sheets_of(example: Example, given: AutomaticPredictor | None) -> list[Sheet
                 f"its truth holds the label {truth.max()}, and a model without seeds learns at "
                 f"most {MAX_LABELS - 1} classes; give all objects of one kind the same number"
             )
-        picture = PreparedImage(example.image, example.spacing)
-        looks = given.look_at(picture) if given else Appearance(picture)
-    windows = _telling_tiles(truth) if picture.is_large else [picture.window]
+        image = PreparedImage(example.image, example.spacing)
+        looks = given.encode(image) if given else Appearance(image)
+    windows = _telling_tiles(truth) if image.is_large else [image.window]
     return [
         _sheet(looks.planes(each, cues), truth[each.slices].copy(), looks.n_bands)
         for each in windows
@@ -127,7 +127,7 @@ def _sheet(planes: Floats, truth: Ints, n_bands: int) -> Sheet:
     found = {label: coordinates(truth == label) for label in np.unique(truth[truth >= 0]).tolist()}
     places = {label: each[:: len(each) // PLACES + 1].copy() for label, each in found.items()}
     weight = thin_part_weights(truth).astype(np.float16)
-    return Sheet(Sample(packed(planes), truth, weight, overlap=0.3), places, n_bands)
+    return Sheet(Sample(pack(planes), truth, weight, overlap=0.3), places, n_bands)
 
 
 def _n_labels(sheets: Sequence[Sheet], given: AutomaticPredictor | None) -> int:
@@ -173,9 +173,9 @@ def _drawing(
         centre = places[rng.integers(len(places))] + rng.uniform(-0.4, 0.4, ndim) * side
         window = Window.centred(centre, side, sheet.whole.target.shape)
         # A volume is only mirrored, since its axes may differ in their spacing.
-        crop = sheet.whole.cropped(window).turned(int(rng.integers(8)))
+        crop = sheet.whole.crop(window).augment(int(rng.integers(8)))
         gains = np.exp(rng.normal(0, 0.25) + rng.normal(0, 0.1, len(crop.planes)), dtype=np.float32)
-        planes = unpacked(crop.planes) * gains.reshape(-1, *[1] * ndim)
+        planes = unpack(crop.planes) * gains.reshape(-1, *[1] * ndim)
         # An image's mean brightness depends on its objects.
         planes[: sheet.n_bands] += rng.normal(0, 0.15)
         target, weight = (part.astype(np.float32) for part in (crop.target == outputs, crop.weight))
