@@ -12,6 +12,8 @@ import tifffile
 from PIL import Image, ImageCms
 
 import twigcut
+from twigcut.io import drawing
+from twigcut.io.images import ImageFile
 from twigcut.io.scale import Scale
 
 with warnings.catch_warnings():  # SWIG warns on import, and crashes if that is an error
@@ -160,6 +162,8 @@ def test_no_data_is_what_gdal_says_it_is(run, dtype, n_bands, nodata):
     twigcut.write_seeds("s.png", SEEDS)
     segment(run, "a.tif", "--seeds", "s.png", "-o", "m.tif")
     assert iou(twigcut.read_mask("m.tif"), TRUTH) > 0.95
+    rgba = drawing.cut_out(ImageFile("a.tif"), TRUTH > 0)
+    assert iou(np.array(rgba)[..., 3] > 127, TRUTH) > 0.95
 
 
 @pytest.mark.parametrize("interleave", ["pixel", "band"])

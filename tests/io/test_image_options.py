@@ -9,6 +9,7 @@ import tifffile
 from PIL import Image, ImageFile
 
 import twigcut
+from tests.helpers import STORED
 
 BOX = "--box", "9,4,70,60"
 
@@ -35,6 +36,16 @@ def test_a_tiffs_channel_axis_is_named_or_settled_by_the_hints(run, beetle, axis
     assert "--channel-axis" in run("edit", "a.tif", "--no-browser")[2]
     with pytest.raises(twigcut.FileError, match="cannot be 3"):
         twigcut.read_image("a.tif", channel_axis=3)
+
+
+def test_a_model_for_images_makes_channels_of_a_last_axis_but_not_of_pages(run, beetle):
+    model, twice = STORED / "model-v2-recogniser.json", np.dstack([beetle.image] * 2)
+    Path("photos").mkdir()
+    tifffile.imwrite("photos/a.tif", twice)
+    tifffile.imwrite("photos/b.tif", np.moveaxis(twice, -1, 0))
+    first, second = run("segment", "photos", "--model", model, "-o", "out")[2].splitlines()
+    assert "a.tif: the model knows images of grey or RGB, and this one has 6 channels" in first
+    assert "b.tif: the model knows images, and this is a volume" in second
 
 
 def test_a_files_own_channels_stand_beside_the_option(run, beetle):

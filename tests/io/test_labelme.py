@@ -66,7 +66,10 @@ def test_folders_may_name_their_images_alike(run):
         ({"imageData": "AAAA"}, "imageData in a.json is damaged"),
         ({"imageData": None}, "cannot find scan.tif"),
         ({"shapes": [{"label": "a", "points": []}]}, "shapes[0].points is empty"),
-        ({"shapes": [{"label": "a", "points": [[1, 1]], "shape_type": "cuboid"}]}, "cannot draw"),
+        (
+            {"shapes": [{"label": "a", "points": [[1, 1]], "shape_type": "cuboid"}]},
+            "shape_type is of a kind that",
+        ),
         ({"shapes": [{"label": "a", "points": [[1, 1]], "shape_type": "mask"}]}, "mask shape"),
     ],
 )

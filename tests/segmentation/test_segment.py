@@ -119,6 +119,7 @@ def test_a_stored_model_still_works(beetle, name):
         ({"pairwise": {"contrast": [-1] * 12}}, "not submodular"),
         ({"network": None}, "unknown cue 'logit'"),
         ({"network": {"kind": "oracle"}}, "unknown architecture 'oracle'"),
+        ({"caps": [1]}, "damaged at 'caps', which is no JSON object;"),
         ({"network": RECOGNISER}, "weights of its network are damaged"),
         ({"network": RECOGNISER | {"weights": "?"}}, "damaged"),
         ({"network": RECOGNISER | {"cues": ["aura"]}}, "unknown cue 'aura'"),

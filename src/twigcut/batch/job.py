@@ -48,7 +48,7 @@ class Pointing(NamedTuple):
         """Let the box, the clicks or else the model say whether the image is a volume."""
         if self.ndim:
             image.settle(self.ndim)
-        elif model.predictor.ndim:  # a model makes no channels of a stack's pages
+        elif model.predictor.ndim and not model.for_volumes:  # it makes no channels of pages
             image.settle(model.predictor.ndim, ["none", -1])
 
 
@@ -156,6 +156,7 @@ def _pixel_at(click: Sequence[float], image: ImageFile) -> tuple[int, ...]:
     said, size = ",".join(f"{x:g}" for x in click), size_of(image.shape)
     if len(click) != len(image.shape):
         form = ",".join("XYZ"[: len(image.shape)])
+        form += ", or name its channels with --channel-axis" * image.header.has_loose_axes
         raise InputError(
             f"the click {said} does not fit {image.path}, which is {size}; give {form}"
         )

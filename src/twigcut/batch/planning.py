@@ -66,7 +66,7 @@ def _jobs_of_folder(
             raise FileError(f"{folder} is a file, and {source} a folder; write to a folder")
     images = source / "images" if (source / "images").is_dir() else source
     # Earlier outputs may lie among the images, and are none.
-    skip += filter(replacing.read_stamp, folders.files_in(images, skip))
+    skip += filter(replacing.read_stamp, filter(folders.is_image, folders.files_in(images, skip)))
     entries = find_entries(
         source, pointing.seeds, pointing.background, skip, twins=True, options=pointing.options
     )

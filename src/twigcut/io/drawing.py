@@ -1,13 +1,13 @@
 """Pictures to look at."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageDraw
 
-from .._utils.arrays import Floats, Ints, Mask, Shape
+from .._utils.arrays import Floats, Ints, Mask
 from ..data.hints import BACKGROUND, OBJECT
 from ..data.prepared_image import PreparedImage
 from ..segmentation import matting
@@ -21,7 +21,7 @@ _HEAT = np.array([[70, 90, 200], [190, 60, 170], [255, 90, 40], [255, 255, 120]]
 
 def overlay(image: ArrayLike, labels: Ints, seeds: Ints | None = None) -> Image.Image:
     """Like `tint_objects`, as a picture."""
-    return _assembled(labels.shape, _overlaid(image, labels, seeds))
+    return Image.fromarray(tint_objects(image, labels, seeds))
 
 
 def tint_objects(image: ArrayLike, labels: Ints, seeds: Ints | None = None) -> Bytes:
@@ -30,23 +30,17 @@ def tint_objects(image: ArrayLike, labels: Ints, seeds: Ints | None = None) -> B
     There is no outline, which would hide the thin parts.
     """
     rgb = np.empty((*labels.shape, 3), np.uint8)
-    for rows, colours in _overlaid(image, labels, seeds):
-        rgb[rows] = colours
-    return rgb
-
-
-def _overlaid(image: ArrayLike, labels: Ints, seeds: Ints | None) -> Iterator[tuple[slice, Bytes]]:
     tints = 0.45 * label_colours(int(labels.max()) + 1).astype(np.float32)
     tints[0] = 0, 5, 25
     for rows, planes in _strips(PreparedImage(image, like=labels.shape)):
         gain = np.where(labels[rows] > 0, np.float32(0.55 * 255), np.float32(0.45 * 255))
-        canvas = np.empty((*gain.shape, 3), np.uint8)
+        canvas = rgb[rows]
         for channel, plane in enumerate(planes):
             canvas[..., channel] = gain * plane + tints[:, channel].take(labels[rows])
         if seeds is not None and seeds[rows].any():
             canvas[seeds[rows] == BACKGROUND] = 40, 110, 255
             canvas[seeds[rows] >= OBJECT] = 255, 30, 30
-        yield rows, canvas
+    return rgb
 
 
 def _strips(picture: PreparedImage) -> Iterator[tuple[slice, Floats]]:
@@ -55,18 +49,14 @@ def _strips(picture: PreparedImage) -> Iterator[tuple[slice, Floats]]:
         yield rows, picture.tone.colours(picture.pixels[rows])
 
 
-def _assembled(shape: Shape, strips: Iterable[tuple[slice, Bytes]]) -> Image.Image:
-    whole = Image.new("RGB", (shape[1], shape[0]))
-    for rows, colours in strips:
-        whole.paste(Image.fromarray(colours), (0, rows.start))
-    return whole
-
-
 def cut_out(image: ImageFile, mask: Mask) -> Image.Image:
     """Keep the image on the mask, with soft edges and its colour profile."""
     image.fit(mask.shape)
     rgb = np.asarray(shown(image.pixels).convert("RGB"))
-    picture = Image.fromarray(matting.cut_out(rgb, mask))
+    rgba = matting.cut_out(rgb, mask)
+    if np.ma.is_masked(image.pixels):  # a soft edge does not reach where there is no data
+        rgba[np.atleast_3d(np.ma.getmaskarray(image.pixels)).any(axis=-1) & ~mask] = 0
+    picture = Image.fromarray(rgba)
     picture.info["icc_profile"] = image.header.rgb_profile
     return picture
 
@@ -84,8 +74,10 @@ def _evenly(plane: Floats) -> Bytes:
 
 def rendered(picture: PreparedImage, grey_of: Callable[[Floats], Bytes] = _evenly) -> Image.Image:
     """As the models see it, with each channel's values in [0, 1] turned into grey levels."""
-    strips = ((rows, np.dstack([*map(grey_of, rgb)])) for rows, rgb in _strips(picture))
-    return _assembled(picture.shape, strips)
+    whole = Image.new("RGB", (picture.shape[1], picture.shape[0]))
+    for rows, rgb in _strips(picture):
+        whole.paste(Image.fromarray(np.dstack([*map(grey_of, rgb)])), (0, rows.start))
+    return whole
 
 
 def blame_map(truth: Mask, blame: Floats) -> Image.Image:

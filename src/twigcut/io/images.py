@@ -146,7 +146,7 @@ class ImageFile:
     def settle(self, ndim: int, axes: Iterable[ChannelAxis] = ("none", -1, 0, 1)) -> None:
         """Like `fit`, for hints that tell only the number of axes. Channels are the shortest."""
         if ndim != len(self.header.shape):
-            self._choose(lambda h: len(h.shape) == ndim and h.n_channels <= min(h.shape), axes)
+            self._choose(lambda h: len(h.shape) == ndim and h.n_channels < min(h.shape), axes)
 
     def _choose(self, is_right: Callable[[Header], bool], axes: Iterable[ChannelAxis]) -> bool:
         """Take the first of the channel axes that is right, if neither file nor user names one."""

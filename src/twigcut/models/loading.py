@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from .._utils.validation import locate_problem
 from ..data.prepared_image import PreparedImage
 from ..errors import FileError, InputError
 from .encoded_image import EncodedImage
@@ -60,11 +61,10 @@ def _parse(content: bytes, path: Path) -> Model:
     try:
         return Model.model_validate(fields)
     except ValidationError as error:
-        problem = error.errors()[0]
-    if isinstance(cause := problem.get("ctx", {}).get("error"), InputError):
-        raise type(cause)(f"cannot use the model {path}: {cause}")
-    field = ".".join(map(str, problem["loc"]))
-    raise FileError(f"{path} is damaged at {field!r} ({problem['msg']}); train the model again")
+        if isinstance(cause := error.errors()[0].get("ctx", {}).get("error"), InputError):
+            raise type(cause)(f"cannot use the model {path}: {cause}") from None
+        where, problem = locate_problem(error)
+    raise FileError(f"{path} is damaged at {where!r}, which {problem}; train the model again")
 
 
 def encode(model: Model, image: PreparedImage) -> EncodedImage:

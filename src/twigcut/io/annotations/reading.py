@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from ..._utils.validation import locate_problem
 from ...errors import FileError
 from ..classes import ClassList, LabelClass
 from .coco import parse_coco
@@ -15,21 +16,6 @@ from .labelme import parse_labelme
 from .schema import AnnotationFile, Category, Fields
 
 _BACKGROUND_NAMES = {"background", "bg"}
-#: By the start of Pydantic's name for the error.
-_EXPECTED: dict[str | tuple[str, ...], str] = {
-    "missing": "is missing",
-    "int": "is no whole number",
-    "float": "is no number",
-    "finite": "is no finite number",
-    "bool": "is neither 0 nor 1",
-    "string": "is no text",
-    ("list", "tuple"): "is no list",
-    "model": "is no JSON object",
-    ("greater", "less"): "is out of range",
-    "too_short": "is empty",
-    "too_long": "has too many numbers",
-    "literal": "is of a kind that twigcut cannot draw",
-}
 
 
 def read_files(source: Path) -> dict[Path, AnnotationFile]:
@@ -65,23 +51,12 @@ def blaming(path: Path, where: str = "") -> Iterator[None]:
     except json.JSONDecodeError as error:
         problem = f"it is no JSON from line {error.lineno}, column {error.colno}; export it again"
     except ValidationError as error:
-        problem = f"{_describe(error)}; mend it, or export it again"
+        problem = f"{' '.join(locate_problem(error))}; mend it, or export it again"
     except (ValueError, RecursionError) as error:
         problem = f"{error}; mend it, or export it again"
     else:
         return
     raise FileError(f"cannot read {path}: {where}{problem}")
-
-
-def _describe(error: ValidationError) -> str:
-    first = error.errors()[0]
-    # A step in brackets names a member of a union and is not in the file.
-    steps = [step for step in first["loc"] if isinstance(step, int) or step.isidentifier()]
-    where = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)[1:]
-    for start, problem in _EXPECTED.items():
-        if first["type"].startswith(start):
-            return f"{where} {problem}"
-    return f"in {where}, {first['msg'].removeprefix('Value error, ')}"
 
 
 def number_classes(
