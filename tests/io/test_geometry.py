@@ -131,6 +131,7 @@ def by_gdal(name, bands, valid=None, transform=PLACE, crs="EPSG:32633", **option
         {},
         {"transform": rasterio.Affine(0.4, 0.3, 5e5, 0.3, -0.4, 4e6), "endianness": "big"},
         {"crs": "+proj=laea +lat_0=51 +lon_0=7 +ellps=GRS80"},
+        {"crs": 'LOCAL_CS["Höhe",UNIT["metre",1]]'},
     ],
 )
 def test_a_geotiffs_mask_lies_at_its_place(run, place):
@@ -207,16 +208,17 @@ def test_ome_may_have_another_unit_for_z(run, unit, depth):
         assert "give --pixel-size" in run("measure", "a.ome.tif", "-o", "table.csv")[2]
 
 
-def test_a_calibrated_image_gives_its_png_mask_its_unit(run):
+@pytest.mark.parametrize("unit", ["um", "a.u."])
+def test_a_calibrated_image_gives_its_png_mask_its_unit(run, unit):
     Path("set/images").mkdir(parents=True)
-    options = {"imagej": True, "resolution": (2, 4), "metadata": {"unit": "micron"}}
+    options = {"imagej": True, "resolution": (2, 4), "metadata": {"unit": unit}}
     tifffile.imwrite("set/images/a.tif", GREY, **options)
     twigcut.write_seeds("s.png", SEEDS)
     segment(run, "set/images", "--seeds", "s.png", "-o", "out")
     assert twigcut.read_spacing("out/a.png") == (0.25, 0.5)
-    assert measured(run, "out") == (twigcut.read_mask("out/a.png").sum() / 8, "um")
+    assert measured(run, "out") == (twigcut.read_mask("out/a.png").sum() / 8, unit)
     twigcut.write_mask("set/masks/a.png", TRUTH)
-    assert measured(run, "set") == (TRUTH.sum() / 8, "um")
+    assert measured(run, "set") == (TRUTH.sum() / 8, unit)
 
 
 @pytest.mark.parametrize(
@@ -230,7 +232,6 @@ def test_a_calibrated_image_gives_its_png_mask_its_unit(run):
 )
 def test_a_pixel_size_is_read_as_people_write_it(text, scale):
     assert Scale.parse(text) == (pytest.approx(scale[0]), scale[1])
-    assert Scale.parse(str(Scale.parse(text))) == Scale.parse(text)
 
 
 @pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tif", "a.webp"])

@@ -48,7 +48,7 @@ def _job_of_image(
         pointing.background,
         options=pointing.options,
     )
-    ndim, _ = _ending(entry, pointing.prior, pointing, model)
+    ndim, _ = _inspect_image(entry, pointing.prior, pointing, model)
     output.require_mask_name(mask, ndim)
     if overlay and ndim == 2:
         output.picture_format(overlay)
@@ -76,7 +76,7 @@ def _jobs_of_folder(
     priors, jobs = _priors(entries, pointing.prior), []
     for entry in entries:
         prior, name = priors.get(entry.name), entry.image.name.lower()
-        _, picture = _ending(entry, prior, pointing, model)
+        _, picture = _inspect_image(entry, prior, pointing, model)
         mask = masks / (entry.name + next(filter(name.endswith, NIFTI), picture))
         job = Job(entry, pointing, prior, mask, overlays and overlays / (entry.name + picture))
         if pointing.prior and not prior:
@@ -85,7 +85,9 @@ def _jobs_of_folder(
     return _without_shared_hints(jobs, pointing)
 
 
-def _ending(entry: Entry, prior: Path | None, pointing: Pointing, model: Model) -> tuple[int, str]:
+def _inspect_image(
+    entry: Entry, prior: Path | None, pointing: Pointing, model: Model
+) -> tuple[int, str]:
     """Find the mask's number of axes, and the ending of a picture that can hold its geometry."""
     image = entry.open_image()
     with suppress(FileError):  # a file that cannot be read counts as an image; its job says why

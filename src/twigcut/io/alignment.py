@@ -13,9 +13,9 @@ def aligned(marks: Ints, own: Header, path: Path, image: ImageFile) -> Ints:
     """Return `marks`, which are as their file stores them, in the order of the image's pixels."""
     theirs = image.header
     if own.nifti is not None and theirs.nifti is not None:
-        from .formats.nifti import reoriented  # slow to import
+        from .formats.nifti import reorient  # slow to import
 
-        return reoriented(marks, own.nifti, theirs.nifti)
+        return reorient(marks, own.nifti, theirs.nifti)
     # Some programs ignore a photo's turn. Others apply it, and copy the tag all the same.
     turns = [own.orientation]
     if own.orientation in (UPRIGHT, theirs.orientation):

@@ -91,9 +91,9 @@ class ImageFile:
             named = np.ma.getmaskarray(mask_nodata(stored, nodata, has_channels=True))
             missing = named if missing is None else named | missing
         values = shown(raster, None)
-        self._pixels = _upright(values, header)
+        self._pixels = _turn_upright(values, header)
         if missing is not None:
-            mask = _upright(np.broadcast_to(missing, values.shape), header)
+            mask = _turn_upright(np.broadcast_to(missing, values.shape), header)
             self._pixels = np.ma.MaskedArray(self._pixels, mask.copy())
         return self._pixels
 
@@ -101,7 +101,7 @@ class ImageFile:
     def on_white(self) -> NDArray[Any]:
         """The pixels as a paint program shows them."""
         pixels = np.asarray(self.pixels)
-        return _upright(shown(self._read()), self.header) if self._has_alpha else pixels
+        return _turn_upright(shown(self._read()), self.header) if self._has_alpha else pixels
 
     @property
     def shape(self) -> Shape:
@@ -204,7 +204,7 @@ def _choose_backdrop(colours: NDArray[Any], alpha: NDArray[Any], white: float) -
     return _BACKDROPS[np.maximum(hidden, np.count_nonzero(alpha) / 1000).argmin()]
 
 
-def _upright(values: NDArray[Any], header: Header) -> NDArray[Any]:
+def _turn_upright(values: NDArray[Any], header: Header) -> NDArray[Any]:
     """Turn as a viewer does, in C order and without the axis of a single channel."""
     values = turned(values, header.orientation, len(header.shape) - 2)
     return np.ascontiguousarray(values[..., 0] if values.shape[-1] == 1 else values)

@@ -162,7 +162,7 @@ def write_raster(
     else:
         picture = _picture(values, palette)
         picture.info["icc_profile"] = header.icc_profile
-        size = {} if header.scale == Scale() else {SCALE_TAG: str(header.scale)}
+        size = {} if header.scale == Scale() else {SCALE_TAG: header.scale.as_field()}
         write_picture(path, picture, **header.texts, **size)
 
 

@@ -40,9 +40,7 @@ class Scale(NamedTuple):
     @classmethod
     def parse(cls, text: str) -> "Scale":
         number = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-        match = re.fullmatch(
-            rf"\s*((?:{number}\s*x\s*){{0,2}}{number})\s*([^\W\d]+|{FILE_UNITS})\s*", text
-        )
+        match = re.fullmatch(rf"\s*((?:{number}\s*x\s*){{0,2}}{number})\s*([^\W\d]+)\s*", text)
         if not match:
             raise InputError(
                 f"cannot read the pixel size {text}; give one like 0.05mm, or 2x0.5x0.5um"
@@ -77,8 +75,13 @@ class Scale(NamedTuple):
         gain = float(f"{_METRES[self.unit] / _METRES[unit]:.12g}")
         return Scale(tuple(size * gain for size in self.sizes), unit)
 
-    def __str__(self) -> str:
+    def as_field(self) -> str:
         return f"{'x'.join(map(str, self.sizes))} {self.unit}"
+
+    @classmethod
+    def from_field(cls, text: str) -> "Scale":
+        sizes, _, unit = text.partition(" ")
+        return cls(tuple(map(float, sizes.split("x"))), unit) if text else cls()
 
     def along(self, ndim: int) -> Floats:
         if len(self.sizes) not in (1, ndim):

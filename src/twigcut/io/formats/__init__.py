@@ -18,14 +18,14 @@ PICTURES = (".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".
 def read_header(
     path: str | os.PathLike[str], max_pixels: int = MAX_PIXELS, channel_axis: ChannelAxis = None
 ) -> Header:
-    with _opened(path, max_pixels, channel_axis) as (header, _):
+    with _open_file(path, max_pixels, channel_axis) as (header, _):
         return header
 
 
 def read_raster(
     path: str | os.PathLike[str], max_pixels: int = MAX_PIXELS, channel_axis: ChannelAxis = None
 ) -> Raster:
-    with _opened(path, max_pixels, channel_axis) as (_, decode):
+    with _open_file(path, max_pixels, channel_axis) as (_, decode):
         raster = decode()
         if raster.values.dtype.kind not in "iuf":
             raise InputError(f"its values are {raster.values.dtype}; save real numbers")
@@ -33,7 +33,7 @@ def read_raster(
 
 
 @contextmanager
-def _opened(
+def _open_file(
     path: str | os.PathLike[str], max_pixels: int, channel_axis: ChannelAxis
 ) -> Iterator[Opened]:
     try:

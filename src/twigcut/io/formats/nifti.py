@@ -33,7 +33,7 @@ def open_nifti(file: BinaryIO, is_zipped: bool) -> Opened:
     if sum(n > 1 for n in lengths[3:]) > 1:
         raise InputError("it has both time points and channels; save one time point")
     extent, zooms = [*lengths, 1][:3], [*map(float, stated.get_zooms()), 1.0][:3]
-    shape, sizes = _without_flat_axis(extent, extent), _without_flat_axis(zooms, extent)
+    shape, sizes = _drop_flat_axis(extent, extent), _drop_flat_axis(zooms, extent)
     unit = stated.get_xyzt_units()[0].replace("unknown", FILE_UNITS)
     notes = stated["descrip"].item().decode("latin-1").split(";")
     # ITK keeps the description and drops the intent, but a place in space tells as much.
@@ -58,7 +58,7 @@ def open_nifti(file: BinaryIO, is_zipped: bool) -> Opened:
     return header, decode
 
 
-def _without_flat_axis(values: Sequence[Any], shape: Sequence[int]) -> list[Any]:
+def _drop_flat_axis(values: Sequence[Any], shape: Sequence[int]) -> list[Any]:
     """One slice is an image, so its values for the axis across it are dropped."""
     flat = max((axis for axis, length in enumerate(shape) if length == 1), default=None)
     return [value for axis, value in enumerate(values) if axis != flat]
@@ -86,7 +86,7 @@ def write_nifti(path: Path, values: Ints, header: Header, is_zipped: bool) -> No
     path.write_bytes(gzip.compress(content, 6, mtime=0) if is_zipped else content)
 
 
-def reoriented(marks: Ints, own: Any, image: Any) -> Ints:
+def reorient(marks: Ints, own: Any, image: Any) -> Ints:
     """Return the marks in the image's order of axes. `own` and `image` are NiBabel's headers."""
     placed, wanted = own.get_best_affine(), image.get_best_affine()
     if not all(_is_placed(each) for each in (own, image)):
@@ -101,7 +101,7 @@ def reoriented(marks: Ints, own: Any, image: Any) -> Ints:
     long = np.flatnonzero(np.array(found.shape) > 1)
     error = (np.linalg.solve(wanted, moved) - np.eye(4))[long][:, np.append(long, 3)]
     if np.allclose(error, 0, atol=_SAME_PLACE):
-        return found.reshape(_without_flat_axis(found.shape, found.shape))
+        return found.reshape(_drop_flat_axis(found.shape, found.shape))
     if _is_stand_in(placed):
         return marks
     axes = ("".join(orientations.aff2axcodes(each)) for each in (placed, wanted))

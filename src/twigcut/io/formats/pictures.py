@@ -49,13 +49,12 @@ def open_picture(file: BinaryIO) -> Opened:
     is_deep = picture.format == "PNG" and ";16" in str(tile.args)
     if (picture.format, picture.mode) == ("PPM", "RGB"):
         is_deep = "ppm" in tile.codec_name and tile.args[1] > 255
-    scale = picture.info.get(SCALE_TAG)
     header = Header(
         picture.size[::-1],
         len(picture.getbands()),
         1 + is_deep,
         _orientation(picture.info),
-        Scale.parse(scale) if scale else Scale(),
+        Scale.from_field(picture.info.get(SCALE_TAG, "")),
         picture.info,
         icc_profile=picture.info.get("icc_profile"),
     )

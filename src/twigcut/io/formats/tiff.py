@@ -40,13 +40,13 @@ _GEOTAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
 
 def open_tiff(file: BinaryIO, channel_axis: ChannelAxis) -> Opened:
     tiff = tifffile.TiffFile(file)
-    parts = _parts(tiff)
+    parts = _find_series(tiff)
     page, axes, lengths = parts[0].keyframe, parts[0].axes, parts[0].shape
     if page.is_dng:
         raise InputError("it is a camera's raw file; develop it, and save it as TIFF")
     if len(parts) > 1:
         axes, lengths = f"I{axes}", (len(parts), *lengths)
-    spatial, channels = _sorted_axes(axes, lengths, channel_axis)
+    spatial, channels = _sort_axes(axes, lengths, channel_axis)
     shape = tuple(lengths[axis] for axis in spatial)
     n_channels = math.prod(lengths[axis] for axis in channels)
     nodata = page.tags.valueof("GDAL_NODATA")
@@ -55,14 +55,10 @@ def open_tiff(file: BinaryIO, channel_axis: ChannelAxis) -> Opened:
         n_channels,
         parts[0].dtype.itemsize,
         as_orientation(page.tags.valueof("Orientation")),
-        _scale(tiff, len(shape)),
-        _texts(tiff),
+        _read_scale(tiff, len(shape)),
+        _read_texts(tiff),
         has_loose_axes=not {*axes}.isdisjoint(_UNNAMED) or axes in ("CYX", "SYX"),
-        geotags=tuple(
-            (tag.code, tag.dtype, tag.count, tag.value, True)
-            for tag in page.tags
-            if tag.code in _GEOTAGS
-        ),
+        geotags=tuple(_copy_tag(tag) for tag in page.tags if tag.code in _GEOTAGS),
         icc_profile=page.tags.valueof("InterColorProfile"),
         nodata=float(nodata.replace(",", ".")) if nodata else None,
     )
@@ -82,7 +78,7 @@ def open_tiff(file: BinaryIO, channel_axis: ChannelAxis) -> Opened:
             is_lossy=page.compression in _JPEG,
             missing=next(masks, None),
         )
-        return _interpreted(raster, page, tiff)
+        return _apply_photometry(raster, page, tiff)
 
     return header, decode
 
@@ -109,13 +105,19 @@ def write_tiff(path: Path, values: Ints, like: Header) -> None:
     )
 
 
-def _texts(tiff: Any) -> dict[str, Any]:
+def _copy_tag(tag: Any) -> Any:
+    """Copy text as its bytes, and numbers as their values, which have no byte order."""
+    is_text = isinstance(tag.value, str)
+    return tag.astuple() if is_text else (tag.code, tag.dtype, tag.count, tag.value, True)
+
+
+def _read_texts(tiff: Any) -> dict[str, Any]:
     """tifffile writes the names of ImageJ's fields in lower case."""
     names = {name.lower(): name for name in SIGNATURE}
     return {names.get(name, name): text for name, text in (tiff.imagej_metadata or {}).items()}
 
 
-def _parts(tiff: Any) -> list[Any]:
+def _find_series(tiff: Any) -> list[Any]:
     """The series that make up the image. Some programs write each slice as one."""
     first, *others = (each for each in tiff.series if not each.keyframe.is_mask)
     rivals = [each for each in others if 2 * each.size > first.size]  # the rest are thumbnails
@@ -128,7 +130,7 @@ def _parts(tiff: Any) -> list[Any]:
     return [first, *rivals]
 
 
-def _sorted_axes(
+def _sort_axes(
     axes: str, lengths: tuple[int, ...], channel_axis: ChannelAxis
 ) -> tuple[list[int], list[int]]:
     """Which axes are in space, and which are channels."""
@@ -177,7 +179,7 @@ def _needs_pillow(page: Any) -> bool:
     )
 
 
-def _interpreted(raster: Raster, page: Any, tiff: Any) -> Raster:
+def _apply_photometry(raster: Raster, page: Any, tiff: Any) -> Raster:
     values, kind, bits = raster.values, page.photometric, page.bitspersample
     # ImageJ's masks and NumPy's have their object at 255 or True, even where that shows as black.
     is_numbered = tiff.is_imagej or (tiff.is_shaped and values.dtype == bool)
@@ -219,7 +221,7 @@ def _divide_by_alpha(values: NDArray[Any]) -> None:
         values[rows, ..., :-1] = plain if full == 1 else np.rint(plain).clip(0, full)
 
 
-def _scale(tiff: Any, ndim: int) -> Scale:
+def _read_scale(tiff: Any, ndim: int) -> Scale:
     """From OME or ImageJ. Other files' dots per inch are about printing, and are ignored."""
     if tiff.ome_metadata:
         pixels = ElementTree.fromstring(tiff.ome_metadata).find(".//{*}Pixels")
