@@ -61,7 +61,7 @@ def fields():
         ],
         "categories": [
             {"id": 0, "name": "ant", "supercategory": "insect"},
-            {"id": 3, "name": "unused"},
+            {"id": 3, "name": "unused "},
             {"id": 17, "name": "bee"},
             {"id": 2**40, "name": "bee"},
         ],

@@ -77,3 +77,10 @@ def test_bad_files_are_named(run, changes, message):
     save("a.json", **changes)
     code, _, errors = run("import", "a.json", "-o", "set")
     assert (code, message in errors) == (1, True), errors
+
+
+def test_an_accent_may_be_spelt_as_macos_does(run):
+    save("a.json", imagePath="ka\u0308fer.png", imageData=None)
+    Image.new("L", (80, 64)).save("k\u00e4fer.png")
+    assert run("import", "a.json", "-o", "set")[0] == 0
+    assert twigcut.read_dataset("set")[0].truth[5, 20] == 2

@@ -139,7 +139,10 @@ def _list_categories(
         if key is None or key in categories:
             key = next(fresh) if taken else each.number
         ids[each.number] = key
-        categories[key] = imported.get(key, {}) | {"id": key, "name": each.name}
+        entry = imported.get(key, {"id": key, "name": each.name})
+        # A line of classes.txt cannot keep a name's white space.
+        is_renamed = entry["name"].split() != each.name.split()
+        categories[key] = entry | {"name": each.name} if is_renamed else entry
     return categories, ids
 
 

@@ -1,6 +1,7 @@
 """Find the image that a file of annotations names."""
 
 import os
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
@@ -20,7 +21,9 @@ def name_subset(path: Path, source: Path) -> PurePosixPath:
 
 def find_image(file_name: str, path: Path, subset: str, images: Path | None) -> Path | None:
     """Find the image that the annotations at `path` name, in `images` if that is given."""
-    found = _list_candidates(_parse(file_name), path, subset, images)
+    # macOS splits an accent from its letter, and Linux tells the two spellings apart.
+    names = [file_name, *(unicodedata.normalize(form, file_name) for form in ("NFC", "NFD"))]
+    found = (each for name in names for each in _list_candidates(_parse(name), path, subset, images))
     return next(filter(os.path.isfile, found), None)  # which never raises
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import shapely
 from scipy import ndimage, sparse
+from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial import Delaunay
 
 from ..._utils.arrays import Floats, Ints
@@ -53,7 +54,7 @@ def _find_bridges(points: Floats, ring_of: Ints) -> Ints:
     links, shortest = np.unique(ring_of[pairs], axis=0, return_index=True)
     # A pair's rank serves as its weight, and so names it in the tree.
     graph = sparse.coo_matrix((shortest + 1, tuple(links.T)), shape=(ring_of[-1] + 1,) * 2)
-    return pairs[sparse.csgraph.minimum_spanning_tree(graph).data.astype(int) - 1]
+    return pairs[minimum_spanning_tree(graph).data.astype(int) - 1]
 
 
 def _walk(sizes: Sequence[int], bridges: Ints) -> list[int]:
