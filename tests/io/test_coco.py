@@ -87,6 +87,18 @@ def test_what_came_in_goes_out(run, fields, imported):
     assert exported(run)[0].dataset == fields
 
 
+def test_a_class_that_is_renamed_in_the_editor_keeps_its_id(run, fields, imported):
+    session = Session(client_of(Path("set")), "a")
+    classes = session.get("state").json()["classes"]
+    classes[0]["name"] = "Formica"
+    assert session.client.post("api/set_classes", json={"classes": classes}).is_success
+    found = exported(run)[0]
+    assert {key: each["name"] for key, each in found.cats.items()} == {
+        each["id"]: each["name"] for each in fields["categories"]
+    } | {0: "Formica"}
+    assert found.dataset["annotations"] == fields["annotations"]
+
+
 def test_ids_and_crowds_follow_a_retouched_mask(run, fields, imported):
     mask = twigcut.read_mask("set/masks/a.png").copy()
     mask[50:52, 2:12] = 3  # more of the crowd

@@ -67,7 +67,7 @@ def describe_image(
         else:
             added.append((fields, classes[number]))
     return CocoImage(
-        entry | {"file_name": source.file} | size,
+        entry | ({"file_name": source.file} if source.image or not entry else {}) | size,
         [kept[old] for old in sorted(kept)] + added,
         [each for old, each in enumerate(former, 1) if old not in kept],
     )
@@ -131,11 +131,12 @@ def _list_categories(
 ) -> tuple[dict[int, Fields], dict[int, int]]:
     """Return the categories by their ids, and the id for each class's number."""
     imported = {each["id"]: each for each in provenance.categories}
-    categories = {key: imported[key] for key in provenance.classless}
+    categories = {key: imported[key] for key in imported.keys() - provenance.category_ids.values()}
     taken = [*imported, *(each.source_id for each in classes if each.source_id is not None)]
     fresh, ids = _count_after(taken), {}
     for each in classes:
-        key = each.source_id
+        # A list of names alone, such as a lone classes.txt, has no ids.
+        key = provenance.category_ids.get(each.number) if each.source_id is None else each.source_id
         if key is None or key in categories:
             key = next(fresh) if taken else each.number
         ids[each.number] = key

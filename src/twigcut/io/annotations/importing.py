@@ -83,7 +83,7 @@ def import_annotations(
         provenance = Provenance(
             header=next((file.header for file in files.values() if file.header), {}),
             categories=tuple(categories.values()),
-            classless=tuple(entry["id"] for c, entry in categories.items() if c not in numbers),
+            category_ids={numbers[c]: each["id"] for c, each in categories.items() if c in numbers},
             images=records,
         )
         write_stored(target / PROVENANCE_FILE, provenance)

@@ -23,7 +23,9 @@ def find_image(file_name: str, path: Path, subset: str, images: Path | None) -> 
     """Find the image that the annotations at `path` name, in `images` if that is given."""
     # macOS splits an accent from its letter, and Linux tells the two spellings apart.
     names = [file_name, *(unicodedata.normalize(form, file_name) for form in ("NFC", "NFD"))]
-    found = (each for name in names for each in _list_candidates(_parse(name), path, subset, images))
+    found = (
+        each for name in names for each in _list_candidates(_parse(name), path, subset, images)
+    )
     return next(filter(os.path.isfile, found), None)  # which never raises
 
 

@@ -28,14 +28,15 @@ class Provenance(Stored):
     #: COCO's other keys, such as ``info`` and ``licenses``.
     header: Fields = {}  # noqa: RUF012 (Pydantic copies defaults)
     categories: tuple[Fields, ...] = ()
-    #: The ids of the categories that stand for no class, such as Roboflow's root.
-    classless: tuple[int, ...] = ()
+    #: The category that each class's number was given to. Roboflow's root, for one, has none.
+    category_ids: dict[int, int] = {}  # noqa: RUF012
     #: By the image's name in the data set.
     images: dict[str, ImageRecord] = {}  # noqa: RUF012
 
 
-def read_provenance(root: Path) -> Provenance:
-    """Read that of the data set at `root`. It is empty unless the set came from COCO."""
+def read_provenance(source: Path) -> Provenance:
+    """Read that of a data set, or of its ``masks/``. It is empty unless they came from COCO."""
+    root = source.resolve().parent if source.resolve().name == "masks" else source
     return read_stored(root / PROVENANCE_FILE, Provenance) or Provenance()
 
 
