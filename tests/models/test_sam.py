@@ -1,4 +1,8 @@
+import os
+import subprocess
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.util import find_spec
 
 import numpy as np
@@ -65,6 +69,71 @@ def test_the_networks_load_from_a_folder(tmp_path, monkeypatch):
     with backbones.running() as (_, sam, _):
         assert sam is not networks[0]
         assert (sam.no_memory_embedding == networks[0].no_memory_embedding).all()
+
+
+@needs_sam
+def test_autocast_changes_nothing_and_is_left_on(cup):
+    import torch
+
+    encoded, box = cup[0], (160, 10, 420, 310)
+    expected = segment_encoded(encoded, Hints.of(encoded.image.shape, None, box=box))
+    with torch.autocast("cpu", torch.bfloat16):
+        result = twigcut.segment(data.coffee(), box=box, model="sam")
+        assert torch.is_autocast_enabled("cpu")
+    assert (result.mask == expected.mask).all()
+    assert result.energy == expected.energy
+
+
+@pytest.fixture
+def hub():
+    """A hub on this machine. It notes each request, and refuses it once `answers` is set."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            server.paths.append(self.path)
+            server.answers.wait()
+            self.send_error(404)
+
+        do_HEAD = do_GET
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.paths, server.answers = [], threading.Event()
+        threading.Thread(target=server.serve_forever).start()
+        yield server
+        server.answers.set()
+        server.shutdown()
+
+
+def load_from(hub, call="running().__enter__()", **variables):
+    code = f"from twigcut.models.sam import backbones; backbones.{call}"
+    own = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "no_proxy": "*", **variables}
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if name not in ("HF_HUB_OFFLINE", "TWIGCUT_WEIGHTS")
+    }
+    return subprocess.run(
+        [sys.executable, "-c", code], env=inherited | own, capture_output=True, timeout=300
+    )
+
+
+@needs_sam
+def test_cached_weights_load_without_a_word_to_a_hub_that_does_not_answer(hub):
+    for name in backbones.REVISIONS:
+        backbones._find_weights(name, None)
+    assert load_from(hub).returncode == 0
+    assert hub.paths == []
+
+
+@needs_sam
+def test_missing_weights_are_asked_for_at_their_revision(hub, tmp_path):
+    hub.answers.set()
+    assert load_from(hub, "_find_weights(backbones.SAM, None)", HF_HUB_CACHE=tmp_path).returncode
+    revision = backbones.REVISIONS[backbones.SAM]
+    assert f"/{backbones.SAM}/resolve/{revision}/config.json" in hub.paths
 
 
 def test_without_the_extra_the_error_gives_the_install_command(beetle, monkeypatch):
