@@ -15,6 +15,7 @@ import twigcut
 from tests.editor.test_editor_server import Session
 from tests.helpers import toy_predictor
 from tests.helpers.toy_predictor import Threshold
+from tests.segmentation.test_odd_arrays import channels_of
 from twigcut._utils import tiling
 from twigcut._web import server
 from twigcut.data import prepared_image
@@ -158,3 +159,20 @@ def test_all_labels_and_strokes_share_one_encoding(beetle, encoded):
     canvas.model = default
     assert canvas.result.labels.max() == 3
     assert encoded == [(64, 80)]
+
+
+@pytest.mark.parametrize(("n", "telling"), [(2, 1), (5, None), (5, 3), (40, 22)])
+def test_a_canvas_encodes_many_channels_once(beetle, encoded, n, telling):
+    rng = np.random.default_rng(n)
+    if telling is None:
+        image = beetle.image @ rng.random((3, n)) + rng.normal(0, 2, (64, 80, n))
+    else:
+        image = channels_of(beetle, n, telling, rng)
+    canvas, seeds = twigcut.Canvas(image), beetle.seeds.copy()
+    for row, column in rng.integers(4, 58, (6, 2)):
+        dab = slice(row, row + 3), slice(column, column + 3)
+        seeds[dab] = beetle.truth[dab] + 1
+        result = canvas.paint(seeds)
+    assert encoded == [(64, 80)]
+    assert twigcut.score(beetle.truth, result.mask)["iou"] > 0.9
+    assert (result.labels == twigcut.segment(image, seeds).labels).all()

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
+from scipy import ndimage
 from skimage import data
 
 import twigcut
@@ -157,6 +158,14 @@ def test_the_one_channel_that_shows_the_object_is_found(beetle, n, telling):
     mask = twigcut.segment(image, beetle.seeds).mask
     assert iou(mask, beetle.truth > 0) > 0.9
     assert (twigcut.Canvas(image).paint(beetle.seeds).mask == mask).all()
+
+
+def test_an_object_that_shows_only_in_a_mixture_of_many_channels_is_found(beetle):
+    rng = np.random.default_rng(0)
+    clutter = ndimage.gaussian_filter(rng.normal(0, 300, (64, 80, 6)), (3, 3, 0))
+    image = clutter @ rng.normal(size=(6, 20)) + rng.normal(size=(64, 80, 20))
+    image += 3 * beetle.truth[..., np.newaxis] * rng.normal(size=20)
+    assert twigcut.score(beetle.truth, twigcut.segment(image, beetle.seeds).mask)["iou"] > 0.9
 
 
 def test_a_canvas_learns_from_its_first_good_hint_what_the_axes_are(beetle):

@@ -64,6 +64,7 @@ class PreparedImage:
         self.window = Window.whole(self.shape)
         self._owner: PreparedImage | None = None
         self._next_level_size: float | None = None
+        self._remixed: tuple[Floats, PreparedImage] | None = None
         return self
 
     @classmethod
@@ -87,11 +88,18 @@ class PreparedImage:
         pixels = self.pixels[window.slices]
         return self._of(pixels, Tone.of(pixels), self.spacing)
 
-    def telling_apart(self, seeds: Ints) -> "PreparedImage":
-        """With those of many channels as its colours in which the seeds differ."""
-        if not self.tone.is_mixed:
+    def choose_colours(self, seeds: Ints) -> "PreparedImage":
+        """Mix the channels anew, if the present colours miss what separates the seeds.
+
+        The latest mixture is kept, since a further stroke seldom changes it.
+        """
+        mixer, remixed = self.tone.mixer, self._remixed
+        if mixer is None or not len(first := mixer.find_directions(self.pixels, seeds)):
             return self
-        return self._of(self.pixels, Tone.of(self.pixels, seeds), self.spacing)
+        if remixed is None or not np.array_equal(remixed[0], first):
+            tone = Tone.of_mixture(self.pixels, mixer, first)
+            remixed = self._remixed = first, self._of(self.pixels, tone, self.spacing)
+        return remixed[1]
 
     @remembered
     def rgb(self) -> Floats:

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .._utils.arrays import Floats, Ints
+from .._utils.arrays import Floats
 from .._utils.components import pieces_of
 from .._utils.resample import Window, sampling
-from .channels import mixtures, telling_channels
+from .channels import ChannelMixer, find_varying_channels
 
 TRIMMED, LEAST_TRIMMED = 2e-4, 24  # the share and number of pixels at each end of the range
 FENCE = 0.1  # of the range; what lies beyond that is either hot pixels or a rare, true colour
@@ -24,24 +24,32 @@ class Tone(NamedTuple):
     mixing: Floats | tuple[int, ...]
     low: float = 0
     span: float = 1
+    #: What chose the `mixing`, of other than one or three channels.
+    mixer: ChannelMixer | None = None
 
     @classmethod
-    def of(cls, pixels: NDArray[Any], seeds: Ints | None = None) -> Self:
-        """For ``(*shape, channels)``. Of many channels it shows those that tell `seeds` apart."""
-        channels = telling_channels(pixels)
+    def of(cls, pixels: NDArray[Any]) -> Self:
+        """Fit to pixels of ``(*shape, channels)``."""
+        channels = find_varying_channels(pixels)
         if len(channels) in (1, 3):
             low, high = _range([pixels[..., channel] for channel in channels])
             return cls(tuple(channels * (3 // len(channels))), low, high - low or 1)
         low, high = np.transpose([_range([pixels[..., channel]]) for channel in channels])
-        mixing = np.zeros((3, pixels.shape[-1]))
-        mixing[:, channels] = mixtures(pixels, channels, low, high, seeds)
+        return cls.of_mixture(pixels, ChannelMixer(pixels, channels, low, high))
+
+    @classmethod
+    def of_mixture(
+        cls, pixels: NDArray[Any], mixer: ChannelMixer, first: Floats | None = None
+    ) -> Self:
+        """Fit the range of colours that are mixed with the directions `first` in front."""
+        mixing = mixer.mix(pixels.shape[-1], first)
         samples = np.einsum("kc,...c->k...", mixing, pixels[sampling(pixels.shape[:-1])])
         least, most = _range(list(samples))
-        return cls(mixing, least, most - least or 1)
+        return cls(mixing, least, most - least or 1, mixer)
 
     @property
     def is_mixed(self) -> bool:
-        return not isinstance(self.mixing, tuple)
+        return self.mixer is not None
 
     @property
     def black(self) -> float:

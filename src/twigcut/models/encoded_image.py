@@ -23,6 +23,7 @@ class EncodedImage:
         #: For the head's hand-made cues.
         self.features = ImageFeatures(image)
         self._crop: tuple[Window, EncodedImage] | None = None
+        self._remixed: EncodedImage | None = None
 
     @remembered
     def encoding(self) -> Any:
@@ -47,6 +48,10 @@ class EncodedImage:
 
     def choose_colours(self, seeds: Ints) -> "EncodedImage":
         """Of many channels, show a model that follows seeds the three in which they differ."""
-        if not (self.model.needs_hints and self.image.tone.is_mixed):
+        image = self.image.choose_colours(seeds) if self.model.needs_hints else self.image
+        if image is self.image:
             return self
-        return EncodedImage(self.model, self.image.telling_apart(seeds))
+        remixed = self._remixed
+        if remixed is None or remixed.image is not image:
+            remixed = self._remixed = EncodedImage(self.model, image)
+        return remixed

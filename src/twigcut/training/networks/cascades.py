@@ -28,7 +28,7 @@ def scene_of(example: Example) -> Scene:
     """At the size that the networks work at."""
     example = checked(example)
     truth, seeds = np.asarray(example.truth), np.asarray(example.seeds)
-    image = PreparedImage(example.image, example.spacing).telling_apart(seeds)
+    image = PreparedImage(example.image, example.spacing).choose_colours(seeds)
     if image.is_large and (held := (truth > 0) | (seeds > BACKGROUND)).any():
         window = Window.around(held, CROP_MARGIN)
         image, truth, seeds = image.crop(window), truth[window.slices], seeds[window.slices]
