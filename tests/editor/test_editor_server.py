@@ -22,6 +22,7 @@ from tests.helpers import STORED, browser
 from twigcut._web import server
 from twigcut.editor import routes, sessions
 from twigcut.editor.project import Project
+from twigcut.io.classes import ClassList, write_classes
 
 BODY = {"kind": "stroke", "tool": "object", "size": 3, "points": [[35, 32], [44, 32]]}
 
@@ -338,6 +339,7 @@ def test_unknown_pixels_stay_unknown_unless_the_user_changes_them(dataset, beetl
     mask = beetle.truth * np.uint8(label)
     mask[:4] = unknown
     Image.fromarray(mask).save(dataset / "masks" / "beetle0.png")
+    write_classes(dataset, ClassList(ignore=unknown))
     expected = twigcut.read_dataset(dataset)[0].truth.copy()
     session, dot = Session(client_of(dataset)), BODY | {"size": 1}
     session.do("finish", dot | {"tool": "background", "points": [[5, 1]]}, "done")

@@ -32,7 +32,10 @@ def test_a_nifti_slice_keeps_the_spacing_of_its_own_axes(tmp_path, axis, spacing
     assert read_spacing(tmp_path / "a.nii") == spacing
 
 
-@pytest.mark.parametrize(("label", "last"), [(20, -1), (99, -1), (100, 255)])
-def test_255_is_unknown_beside_labels_under_100(tmp_path, label, last):
+@pytest.mark.parametrize("label", [20, 99, 100])
+def test_255_beside_labels_is_what_the_user_says(tmp_path, label):
     Image.fromarray(np.uint8([[0, 1, label, 255]])).save(tmp_path / "a.png")
-    assert twigcut.read_mask(tmp_path / "a.png").tolist() == [[0, 1, label, last]]
+    with pytest.raises(twigcut.InputError, match="--ignore 255 or --ignore none"):
+        twigcut.read_mask(tmp_path / "a.png")
+    assert twigcut.read_mask(tmp_path / "a.png", ignore=255).tolist() == [[0, 1, label, -1]]
+    assert twigcut.read_mask(tmp_path / "a.png", ignore="none").tolist() == [[0, 1, label, 255]]

@@ -178,11 +178,16 @@ def test_masks_in_any_format(save, seeds):
 
 
 @pytest.mark.parametrize(
-    ("paints", "labels"),
-    [((0, 128, 255), (0, -1, 1)), ((0, 255, 3), (0, -1, 3)), ((0, 7, 2), (0, 7, 2))],
+    ("paints", "ignore", "labels"),
+    [
+        ((0, 128, 255), 128, (0, -1, 1)),
+        ((0, 255, 3), 255, (0, -1, 3)),
+        ((0, 7, 2), None, (0, 7, 2)),
+    ],
 )
-def test_unknown_bands_and_numbered_objects(save, seeds, paints, labels):
-    assert (twigcut.read_mask(save(painted(seeds, *paints))) == np.array(labels)[seeds]).all()
+def test_unknown_areas_and_numbered_objects(save, seeds, paints, ignore, labels):
+    found = twigcut.read_mask(save(painted(seeds, *paints)), ignore=ignore)
+    assert (found == np.array(labels)[seeds]).all()
 
 
 def test_many_labels_are_not_mistaken_for_soft_edges(save):

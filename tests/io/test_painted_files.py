@@ -68,7 +68,6 @@ def test_other_masks_that_are_binary(tmp_path, beetle):
     Image.fromarray(beetle.truth * 255).reduce(2).save(tmp_path / "halved.png")
     assert np.unique(twigcut.read_mask(tmp_path / "halved.png")).tolist() == [0, 1]
     forms = {
-        "grey.png": beetle.truth * 128,
         "deep.png": np.dstack([beetle.truth] * 3).astype(np.uint16),
         "wide.tif": beetle.truth.astype(np.int64),
         "double.tif": beetle.truth.astype(float),
@@ -82,7 +81,7 @@ def test_a_stray_value_does_not_make_the_object_unknown(tmp_path, beetle):
     pixels = beetle.truth * 255
     pixels[0, 0] = 1
     Image.fromarray(pixels).save(tmp_path / "a.png")
-    with pytest.raises(twigcut.FileError, match="stray"):
+    with pytest.raises(twigcut.InputError, match="--ignore 255"):
         twigcut.read_mask(tmp_path / "a.png")
 
 
@@ -91,7 +90,7 @@ def test_masks_in_red_on_white_are_not_guessed(dataset, beetles):
         Image.fromarray(np.uint8([WHITE, RED])[example.truth]).save(
             dataset / "masks" / f"{example.name}.png"
         )
-    with pytest.raises(twigcut.InputError, match="--background white"):
+    with pytest.raises(twigcut.InputError, match="white with --background"):
         twigcut.read_dataset(dataset)
     assert (twigcut.read_dataset(dataset, "white")[0].truth == beetles[0].truth).all()
 

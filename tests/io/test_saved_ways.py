@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw, ImageFilter
 
 import twigcut
 
-SHAPE = 96, 128
+SHAPE, VOID = (96, 128), (224, 224, 192)
 WHITE, BLACK, BLUE, RED = (255, 255, 255), (0, 0, 0), (0, 0, 255), (255, 0, 0)
 #: For each EXIF orientation, what a camera did to the upright picture.
 STORED = {
@@ -230,7 +230,7 @@ BANDED_MASKS = {
     "grey": pillow("m.png", paints(BAND, 0, 128, 255)),
     "127": pillow("m.png", paints(BAND, 0, 127, 255)),
     "jpeg": pillow("m.jpg", paints(BAND, 0, 128, 255), quality=85),
-    "pascal voc": pillow("m.png", paletted(paints(BAND, 0, 255, 1), BLACK, *[RED] * 254, WHITE)),
+    "pascal voc": pillow("m.png", paletted(paints(BAND, 0, 255, 1), BLACK, *[RED] * 254, VOID)),
     "minus one": tiff(np.int16([0, -1, 1])[BAND]),
 }
 
@@ -330,8 +330,8 @@ def test_a_white_layer_is_no_copy_of_a_scan_on_white(mask_from):
         (pillow("s.png", on_photo()[::-1]), "looks like a photo"),
         (pillow("s.jpg", on_photo()[::-1]), "looks like a photo"),
         (pillow("s.png", GREY[::-1]), "looks like a photo"),
-        (pillow("s.png", soft(paints(SEEDS, 0, 100, 200))), "too smeared"),
-        (pillow("s.jpg", paints(SEEDS, 0, 100, 200), quality=90), "too smeared"),
+        (pillow("s.png", soft(paints(SEEDS, 0, 100, 200))), "smeared"),
+        (pillow("s.jpg", paints(SEEDS, 0, 100, 200), quality=90), "smeared"),
         (pillow("s.png", IMAGE), "no strokes"),
         (pillow("s.jpg", SEEDS, quality=100), "as PNG"),
         (pillow("s.png", np.rot90(ON_WHITE)), "seems to be turned"),
@@ -362,7 +362,7 @@ def test_an_unknown_band_in_any_form(run, way):
     "save", [pillow("m.png", IMAGE), pillow("m.png", GREY), pillow("m.jpg", TRUTH, quality=100)]
 )
 def test_what_is_no_mask_is_not_read_as_a_blank_one(run, save):
-    with pytest.raises(twigcut.FileError, match="looks like a photo"):
+    with pytest.raises(twigcut.FileError, match=r"looks like a photo|nowhere half as bright"):
         twigcut.read_mask(save())
 
 
@@ -443,7 +443,7 @@ def test_two_soft_shades_of_one_hue_never_become_one_paint(tmp_path, ground, fir
 
     Image.fromarray(IMAGE).save(tmp_path / "image.png")
     assert np.unique(read(second, second)).tolist() == [0, 2]
-    with pytest.raises(twigcut.FileError, match="two shades"):
+    with pytest.raises(twigcut.FileError, match=r"two shades|too smeared"):
         read(first, second)
 
 

@@ -206,9 +206,9 @@ def test_what_takes_no_volumes_says_so(run, scans, arguments, message):
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.tif", "a.nii.gz"])
-def test_255_beside_small_labels_is_unknown_unless_twigcut_counted_that_far(tmp_path, name):
+def test_255_beside_small_labels_is_a_label_where_twigcut_counted_that_far(tmp_path, name):
     labels = np.tile(np.uint8([0, 3, 255]), (6, 7) if name == "a.png" else (5, 6, 7))
     twigcut.write_mask(tmp_path / name, labels, 300)
     assert np.array_equal(twigcut.read_mask(tmp_path / name), labels)
     tifffile.imwrite(tmp_path / "other.tif", labels, photometric="minisblack")
-    assert np.unique(twigcut.read_mask(tmp_path / "other.tif")).tolist() == [-1, 0, 3]
+    assert np.unique(twigcut.read_mask(tmp_path / "other.tif", ignore=255)).tolist() == [-1, 0, 3]

@@ -93,7 +93,7 @@ def test_any_hint_works_on_a_tiny_image(shape):
         ({"box": (90, 0, 99, 9)}, "no pixel of the 80×64"),
         ({"box": (0, 0, np.nan, 9)}, "four numbers"),
         ({"prior": np.ones((3, 3))}, "sizes differ: the prior"),
-        ({"prior": np.full((64, 80), 0.3)}, "threshold"),
+        ({"prior": np.full((64, 80), 2.3)}, "threshold"),
         ({"prior": np.eye(64, 80), "model": "paper"}, "cannot repair"),
         ({"box": (9, 9, 30, 30), "model": "paper"}, "nothing marks the object"),
     ],

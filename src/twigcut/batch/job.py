@@ -1,22 +1,24 @@
 """One image, from its files to its mask."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from .._utils.arrays import Ints
+from .._utils.files import remove
 from ..data.hints import BACKGROUND, OBJECT
 from ..data.images import ImageOptions
-from ..errors import InputError, naming
+from ..errors import FileError, InputError, naming
 from ..io import drawing, output, replacing
+from ..io.convention import Convention
 from ..io.dataset import Entry, fitted_painting
 from ..io.formats import read_raster
 from ..io.images import ImageFile, size_of
 from ..io.marks import Mark
-from ..io.masks import as_labels, label_table
+from ..io.objects import carry_objects, numbered_objects
 from ..io.replacing import Kind
 from ..io.scale import Scale
 from ..models import Model
@@ -37,6 +39,8 @@ class Pointing(NamedTuple):
     #: It overrules the files' own.
     scale: Scale | None = None
     options: ImageOptions = ImageOptions()
+    #: The prior's mark that is unknown.
+    ignore: str | None = None
 
     @property
     def ndim(self) -> int | None:
@@ -52,11 +56,8 @@ class Pointing(NamedTuple):
             image.settle(model.predictor.ndim, ["none", -1])
 
 
-class Labels(NamedTuple):
-    """What all files of a job agree on: the objects' marks if there are many, and their count."""
-
-    marks: Sequence[Mark] = ()
-    n_labels: int = 2
+#: Of the objects' marks in all seed files of a batch, if some file has several.
+Ranks: TypeAlias = Mapping[Mark, int] | None
 
 
 @dataclass(frozen=True)
@@ -70,23 +71,30 @@ class Job:
     fault: str | None = None
     #: Whether the user named its very outputs, and not a folder for them.
     is_named: bool = False
+    #: That of all priors in the batch.
+    convention: Convention = field(default_factory=Convention)
+    #: The files of the objects' own numbers: the prior's, and the result's.
+    prior_objects: Path | None = None
+    objects: Path | None = None
 
     @property
     def inputs(self) -> list[Path]:
-        return [path for path in (*self.entry.files, self.entry.painted_on, self.prior) if path]
+        others = self.entry.painted_on, self.prior, self.prior_objects
+        return [*self.entry.files, *filter(None, others)]
 
     @property
     def outputs(self) -> dict[Path, Kind]:
-        return {self.mask: Kind.MASK} | ({self.overlay: Kind.OVERLAY} if self.overlay else {})
+        kinds = {self.mask: Kind.MASK, self.overlay: Kind.OVERLAY, self.objects: Kind.MASK}
+        return {path: kind for path, kind in kinds.items() if path}
 
-    def run(self, model: Model, shared: Labels = Labels(), recipe: str = "") -> None:  # noqa: B008
+    def run(self, model: Model, ranks: Ranks = None, recipe: str = "") -> None:
         """The outputs are stamped as made from `recipe`."""
         image, pointing = self.entry.open_image(), self.pointing
         image.load()
         if not (self.entry.seeds or self.prior):
             pointing.settle(image, model)
         prior = self.read_prior(image)
-        seeds, n_labels = self._seeds(image, shared.marks)
+        seeds, n_labels = self._seeds(image, ranks)
         output.require_mask_name(self.mask, seeds.ndim)
         with naming(image.path):
             spacing = pointing.scale.along(seeds.ndim) if pointing.scale else image.spacing
@@ -99,7 +107,12 @@ class Job:
                 connected=pointing.connected,
                 spacing=spacing,
             ).labels
-        n_labels = max(n_labels, shared.n_labels, 0 if prior is None else int(prior.max()) + 1)
+        if prior is not None:
+            if prior.max() == 255 and labels.max() == 1:  # as an array, it passed for a plain mask
+                labels = labels * np.uint8(255)
+            labels = self._keep_objects(prior, labels, seeds, recipe)
+        if not self.convention.is_plain:
+            n_labels = max(n_labels, self.convention.top + 1, self.convention.classes.top + 1)
         n_labels = model.predictor.n_classes or n_labels
         like = image.header.at_scale(pointing.scale) if pointing.scale else image.header
         values, palette = output.mask_values(
@@ -115,33 +128,44 @@ class Job:
             texts = replacing.stamp(Kind.OVERLAY, stored, recipe=recipe)
             output.write_raster(self.overlay, rgb, labels.ndim, like, texts)
 
-    def has_redrawable_overlay(self, shared: Labels) -> bool:
+    def has_redrawable_overlay(self, ranks: Ranks) -> bool:
         """Whether the overlay's file is exactly what the mask's file and the inputs give."""
         assert self.overlay
         image, mask = self.entry.open_image(), read_raster(self.mask).values[..., 0]
         image.fit(mask.shape)
-        seeds, _ = self._seeds(image, shared.marks)
+        seeds, _ = self._seeds(image, ranks)
         labels = mask if mask.max() != 255 else (mask > 0) * max(int(seeds.max()) - 1, 1)
         drawn = drawing.tint_objects(image.pixels, labels, seeds)
         return np.array_equal(drawn, read_raster(self.overlay).values)
 
     def read_prior(self, image: ImageFile) -> Ints | None:
-        if self.prior is None:
-            return None
-        # Beside strokes, the named background is theirs.
-        named = None if self.entry.seeds else self.pointing.background
-        painting = fitted_painting(self.prior, image)
-        return as_labels(painting, label_table(painting, named))
+        return self.convention.apply(fitted_painting(self.prior, image)) if self.prior else None
 
-    def _seeds(self, image: ImageFile, marks: Sequence[Mark]) -> tuple[Ints, int]:
+    def _keep_objects(self, prior: Ints, labels: Ints, seeds: Ints, recipe: str) -> Ints:
+        """Write the objects' numbers, and return the labels with any that the model dropped."""
+        if self.objects is None:
+            return labels
+        if not replacing.is_replaceable(self.objects, Kind.MASK):
+            raise FileError(replacing.refusal([self.objects]))
+        if (objects := numbered_objects(self.prior_objects, prior)) is None:
+            remove(self.objects)
+            return labels
+        kept = objects[(labels == prior) | (seeds > 0)]
+        labels = np.where(np.isin(objects, kept) | (objects == 0), labels, prior)
+        values = carry_objects(objects, prior, labels).astype(np.uint16)
+        texts = replacing.stamp(Kind.MASK, values, None, recipe)
+        output.write_numbers(self.objects, values, None, None, texts)
+        return labels
+
+    def _seeds(self, image: ImageFile, ranks: Ranks) -> tuple[Ints, int]:
         """The seeds, and the number of labels that they are of."""
         if self.entry.seeds is None:
             seeds: Ints = np.zeros(image.shape, np.uint8)
             n_objects = 1
         else:
             strokes, background = self.entry.read_strokes(image)
-            seeds = strokes.numbers(background, marks)[strokes.painting.index]
-            n_objects = len(marks or strokes.objects(background))
+            seeds = strokes.numbers(background, ranks)[strokes.painting.index]
+            n_objects = max(ranks.values()) + 1 if ranks else len(strokes.objects(background))
         clicked = OBJECT if n_objects > 1 else max(int(seeds.max()), OBJECT)
         for mark, clicks in (
             (clicked, self.pointing.clicks),

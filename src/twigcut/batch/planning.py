@@ -8,10 +8,11 @@ from pathlib import Path
 
 from ..errors import FileError, InputError, TwigcutError
 from ..io import folders, output, replacing
-from ..io.dataset import Entry, find_entries, require_files
+from ..io.convention import Convention
+from ..io.dataset import Entry, find_entries, names_background, require_files, settle_masks
 from ..io.formats import NIFTI, TIFF, read_header
 from ..io.marks import read_strokes
-from ..io.masks import require_dark_background
+from ..io.objects import find_objects
 from ..io.seeds import Strokes
 from ..models import Model
 from .job import Job, Pointing
@@ -27,9 +28,13 @@ def plan(
     jobs = make(source, pointing, model, masks, overlays)
     if model.needs_hints and not (pointing.prior or pointing.box or pointing.clicks):
         jobs = _needing_seeds(jobs, source)
-    priors = [job.prior for job in jobs if job.prior]
-    if priors and (pointing.background is None or jobs[0].entry.seeds):
-        require_dark_background(list(dict.fromkeys(priors)))
+    if pointing.prior:
+        # Beside strokes, the named background is theirs.
+        background = None if jobs[0].entry.seeds else pointing.background
+        said = Convention(background, pointing.ignore).with_classes_of(pointing.prior)
+        convention = said.settle(job.prior for job in jobs if job.prior)
+        convention.require_objects(pointing.prior)
+        jobs = [replace(job, convention=convention) for job in jobs]
     replacing.require_apart(
         [path for job in jobs for path in (job.mask, job.overlay) if path],
         [source, pointing.seeds, pointing.prior, *(path for job in jobs for path in job.inputs)],
@@ -73,6 +78,8 @@ def _jobs_of_folder(
     if pointing.seeds and pointing.seeds.is_file():
         photo = _photo_under(pointing.seeds, entries)
         entries = tuple(replace(entry, painted_on=photo) for entry in entries)
+    if any(entry.seeds for entry in entries) and not names_background(entries):
+        entries = settle_masks(source, entries, Convention(pointing.background, pointing.ignore))
     priors, jobs = _priors(entries, pointing.prior), []
     for entry in entries:
         prior, name = priors.get(entry.name), entry.image.name.lower()
@@ -81,6 +88,9 @@ def _jobs_of_folder(
         job = Job(entry, pointing, prior, mask, overlays and overlays / (entry.name + picture))
         if pointing.prior and not prior:
             job = replace(job, fault=folders.lacking([entry.image], pointing.prior))
+        elif pointing.prior and (objects := find_objects(pointing.prior, entry.name)):
+            carried = masks / folders.RESULT_OBJECTS / f"{entry.name}.png"
+            job = replace(job, prior_objects=objects, objects=carried)
         jobs.append(job)
     return _without_shared_hints(jobs, pointing)
 

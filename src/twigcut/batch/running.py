@@ -14,12 +14,14 @@ from .._utils.cluster import WorkerLostError
 from .._utils.parallel import Executor, affordable_workers, attempted, executor
 from ..errors import FileError, TwigcutError
 from ..io import replacing
+from ..io.classes import CLASSES_FILE, ClassList
 from ..io.folders import listing
 from ..io.formats import read_header
+from ..io.marks import Mark
 from ..io.replacing import Kind, State
-from ..io.seeds import Strokes, objects_of_job
+from ..io.seeds import Strokes, number_objects
 from ..models import Model
-from .job import Job, Labels
+from .job import Job, Ranks
 
 # What one image takes, in bytes. A local model works on a large one in tiles.
 _PER_PIXEL, _PER_TILED_PIXEL, _FOR_TILES, _FOR_FILES_PER_PIXEL = 200, 15, 500_000_000, 8
@@ -43,11 +45,12 @@ def run_all(
     else:  # its workers have other working folders
         jobs = [_absolute(job) for job in jobs]
     with executor(workers, cluster) as pool:
-        shared = _shared_labels(jobs, pool)
+        shared = _rank_objects(jobs, pool)
         weights = hashlib.sha256(model.model_dump_json().encode()).hexdigest()
         options = jobs[0].pointing._replace(seeds=None, prior=None)
-        settings = repr((version("twigcut"), weights, options, shared))
+        settings = repr((version("twigcut"), weights, options, shared, jobs[0].convention.labels))
         _require_room(jobs, shared, settings, pool)
+        _write_classes(jobs[0])
         n_done = 0
         while n_done < len(jobs):
             try:
@@ -81,26 +84,36 @@ def _absolute(job: Job) -> Job:
         return {name: path.absolute() for name in names if (path := getattr(owner, name))}
 
     entry = replace(job.entry, **moved(job.entry, "image", "mask", "seeds", "painted_on"))
-    return replace(job, entry=entry, **moved(job, "prior", "mask", "overlay"))
+    return replace(
+        job, entry=entry, **moved(job, "prior", "mask", "overlay", "prior_objects", "objects")
+    )
 
 
-def _shared_labels(jobs: Sequence[Job], pool: Executor) -> Labels:
+def _rank_objects(jobs: Sequence[Job], pool: Executor) -> Ranks:
     """A mark keeps its label from image to image, also where other marks are missing."""
-    distinct = {(job.entry.seeds, job.entry.mask, job.prior): job for job in jobs}
-    marks, counts = zip(*pool.map(_labels_of, distinct.values()), strict=True)
-    return Labels(objects_of_job(marks), max(counts))
+    distinct = {(job.entry.seeds, job.entry.mask): job for job in jobs if job.entry.seeds}
+    marks = list(pool.map(_read_object_marks, distinct.values()))
+    return number_objects(marks) if any(len(each) > 1 for each in marks) else None
 
 
-def _labels_of(job: Job) -> Labels:
+def _read_object_marks(job: Job) -> list[Mark]:
     with suppress(Exception):  # the job itself will report it
-        image = job.entry.open_image()
-        prior = job.read_prior(image)
-        marks = Strokes.objects(*job.entry.read_strokes(image)) if job.entry.seeds else []
-        return Labels(marks, 2 if prior is None else int(prior.max()) + 1)
-    return Labels()
+        return Strokes.objects(*job.entry.read_strokes())
+    return []
 
 
-def _require_room(jobs: Sequence[Job], shared: Labels, settings: str, pool: Executor) -> None:
+def _write_classes(job: Job) -> None:
+    """Put the priors' classes beside the results."""
+    classes = ClassList(classes=job.convention.classes.classes)
+    if job.is_named or not classes.classes:
+        return
+    path = job.mask.parents[job.entry.name.count("/")] / CLASSES_FILE
+    if not replacing.is_replaceable(path, Kind.TEXT):
+        raise FileError(replacing.refusal([path]))
+    replacing.write_text(path, classes.model_dump_json())
+
+
+def _require_room(jobs: Sequence[Job], shared: Ranks, settings: str, pool: Executor) -> None:
     """Name the files that are in the way, and stop unless the folder holds an earlier run."""
     found = pool.map(attempted, jobs, _in_the_way, shared, settings)
     if kept := [path for path in found if isinstance(path, Path)]:
@@ -111,7 +124,7 @@ def _require_room(jobs: Sequence[Job], shared: Labels, settings: str, pool: Exec
         logging.getLogger("twigcut").warning(f"Going on without replacing {names}")
 
 
-def _in_the_way(job: Job, shared: Labels, settings: str) -> Path | None:
+def _in_the_way(job: Job, shared: Ranks, settings: str) -> Path | None:
     """The first output that is neither replaceable nor this job's own mask, retouched."""
     if job.is_named or job.fault:
         return None
@@ -153,7 +166,7 @@ def _is_done(job: Job, recipe: str) -> bool:
     return all(is_current(*each) for each in job.outputs.items())
 
 
-def _attempt(job: Job, model: Model, shared: Labels, settings: str) -> Outcome:
+def _attempt(job: Job, model: Model, shared: Ranks, settings: str) -> Outcome:
     if job.fault:
         return Outcome(job.fault)
     try:

@@ -23,6 +23,7 @@ def edit(
     ] = None,
     model: options.Model = "default",
     background: options.Background = None,
+    ignore: options.Ignore = None,
     channel_axis: options.ChannelAxis = None,
     nodata: options.Nodata = None,
     port: Annotated[
@@ -52,7 +53,9 @@ def edit(
 
     if source is None and not os.path.lexists(SAMPLE):
         write_picture(SAMPLE, Image.fromarray(sample_photo.image()))
-    project = Project(source or SAMPLE.parent, background, ImageOptions(channel_axis, nodata))
+    project = Project(
+        source or SAMPLE.parent, background, ImageOptions(channel_axis, nodata), ignore
+    )
     stacks = (e for e in project.entries.values() if e.image.name.lower().endswith((*TIFF, *NIFTI)))
     if volumes := [each.name for each in stacks if each.open_image().is_volume]:
         if len(volumes) == len(project.entries):

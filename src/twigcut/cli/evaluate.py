@@ -13,6 +13,7 @@ def evaluate(
     dataset: options.Dataset,
     model: options.Model = "default",
     background: options.Background = None,
+    ignore: options.Ignore = None,
     channel_axis: options.ChannelAxis = None,
     nodata: options.Nodata = None,
     robot: Annotated[
@@ -42,7 +43,9 @@ def evaluate(
     from ..io.replacing import require_replaceable
     from ..models import load_model
 
-    examples = read_dataset(dataset, background, channel_axis=channel_axis, nodata=nodata)
+    examples = read_dataset(
+        dataset, background, ignore=ignore, channel_axis=channel_axis, nodata=nodata
+    )
     if plot:  # fail now, and not after the work
         output.picture_format(plot)
         inputs = [dataset, Path(model), *(path for each in examples.entries for path in each.files)]

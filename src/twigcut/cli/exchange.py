@@ -24,13 +24,15 @@ def export(
     ],
     classes: options.Classes = False,
     background: options.Background = None,
+    ignore: options.Ignore = None,
 ) -> None:
     """Write masks as COCO, YOLO, GeoJSON for QuPath, masks for RhizoVision, or cut-outs."""
     from ..io.annotations import exporting
+    from ..io.convention import Convention
     from ..io.objects import find_labelled
     from ..io.replacing import require_replaceable
 
-    sources = find_labelled(source, background, classes)
+    sources = find_labelled(source, Convention(background, ignore, has_classes=classes))
     if kind == "coco":  # the others fill a new folder
         inputs = [source, *(path for each in sources for path in each.files)]
         require_replaceable(named=[output], inputs=inputs)

@@ -28,12 +28,14 @@ def measure(
         Path | None, Option(metavar="FOLDER", help="Also draw the centre lines, coloured by width.")
     ] = None,
     background: options.Background = None,
+    ignore: options.Ignore = None,
     workers: options.Workers = None,
 ) -> None:
     """Measure area, length, widths, tips and branch points, in 2-D or 3-D masks from any tool."""
     from .._utils.files import write_atomically
     from .._utils.parallel import attempted, executor
     from ..batch.measuring import Table
+    from ..io.convention import Convention
     from ..io.objects import find_labelled
     from ..io.replacing import Kind, require_replaceable
     from ..io.scale import Scale
@@ -46,7 +48,7 @@ def measure(
         scale = Scale.parse(f"{dpi}dpi")
     edges = options.numbers(width_classes, "--width-classes", "numbers such as 2,5,10")
     table = Table(per_object, scale, edges, draw)
-    sources = find_labelled(source, background, classes, draw)
+    sources = find_labelled(source, Convention(background, ignore, has_classes=classes), draw)
     require_replaceable(
         named=[output],
         derived=dict.fromkeys(filter(None, map(table.drawing_of, sources)), Kind.WIDTHS),

@@ -15,6 +15,10 @@ Background = Annotated[
     str | None,
     Option(metavar="MARK", help="The background's mark: a colour (blue, #0000ff) or a number."),
 ]
+Ignore = Annotated[
+    str | None,
+    Option(metavar="MARK", help="The masks' mark for unknown pixels, such as 255; or none."),
+]
 Model = Annotated[
     str, Option(metavar="NAME|FILE", help="A bundled model (default, sam, paper), or a model file.")
 ]

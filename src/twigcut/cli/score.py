@@ -27,13 +27,15 @@ def score(
     prediction_background: Annotated[
         str | None, Option(metavar="MARK", help="The same for the prediction.")
     ] = None,
+    ignore: options.Ignore = None,
     workers: options.Workers = None,
 ) -> None:
     """Compare masks with their truth: every loss, IoU, Dice, clDice and more."""
     from ..evaluation.files import plan, score_all
+    from ..io.convention import Convention
     from ..losses import resolve
 
-    pairs = plan(truth, prediction, background, prediction_background, draw)
+    pairs = plan(truth, prediction, Convention(background, ignore), prediction_background, draw)
     with counter("Scoring", len(pairs)) as advance:
         report = score_all(pairs, resolve(loss), workers, advance)
     print_report(report, as_json, as_csv)

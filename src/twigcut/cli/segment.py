@@ -24,6 +24,7 @@ def segment(
         ),
     ] = None,
     background: options.Background = None,
+    ignore: options.Ignore = None,
     click: Annotated[
         list[str] | None, Option(metavar="X,Y[,Z]", help="A point on the object. May be repeated.")
     ] = None,
@@ -79,6 +80,7 @@ def segment(
         connected,
         Scale.parse(pixel_size) if pixel_size else None,
         ImageOptions(channel_axis, nodata),
+        ignore,
     )
     loaded = load_model(model)
     jobs = batch.plan(source, pointing, loaded, output, overlay)

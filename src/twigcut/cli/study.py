@@ -29,6 +29,7 @@ def new(
         bool, Option(help="Have one person pick the images first. Else all are rated.")
     ] = True,
     background: options.Background = None,
+    ignore: options.Ignore = None,
     channel_axis: options.ChannelAxis = None,
     nodata: options.Nodata = None,
 ) -> None:
@@ -36,7 +37,9 @@ def new(
     from ..data.images import ImageOptions
     from ..study.making import make_study
 
-    study = make_study(output, dataset, results, background, ImageOptions(channel_axis, nodata))
+    study = make_study(
+        output, dataset, results, background, ImageOptions(channel_axis, nodata), ignore
+    )
     n_images = len(study.plan.images)
     if not pick:
         study.pick(range(n_images), final=True)

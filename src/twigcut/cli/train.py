@@ -38,6 +38,7 @@ def train(
         float | None, Option(metavar="NUMBER", help="[default: chosen by cross-validation]")
     ] = None,
     background: options.Background = None,
+    ignore: options.Ignore = None,
     channel_axis: options.ChannelAxis = None,
     nodata: options.Nodata = None,
     workers: options.Workers = None,
@@ -55,7 +56,9 @@ def train(
     from ..io.dataset import read_dataset
     from ..io.replacing import Kind, free_path, require_replaceable
 
-    examples = read_dataset(dataset, background, channel_axis=channel_axis, nodata=nodata)
+    examples = read_dataset(
+        dataset, background, ignore=ignore, channel_axis=channel_axis, nodata=nodata
+    )
     checkpoint = Path(f"{output}.checkpoint")
     inputs = [path for entry in examples.entries for path in entry.files]
     inputs += [dataset, Path(model)] if model else [dataset]

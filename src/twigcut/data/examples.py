@@ -3,9 +3,10 @@
 import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from .._utils.arrays import (
     Ints,
@@ -19,6 +20,7 @@ from .._utils.arrays import (
     spatial_shape,
 )
 from ..errors import InputError
+from .soft_masks import Layout, classify_layout, full_scale, is_decided, is_probability
 
 UNKNOWN = -1
 
@@ -65,18 +67,38 @@ def checked(example: Example) -> Example:
 
 
 def as_truth(values: ArrayLike, name: str = "the truth") -> Ints:
-    """Labels with `UNKNOWN`, from those or from a mask of 0 and 255 with perhaps 128 unknown."""
+    """Return labels with `UNKNOWN`, from those, from a mask of 0 and 255, or from a soft mask.
+
+    A soft mask holds probabilities, as floats or scaled to uint8 or uint16, and its object is
+    what lies above a half. 128 between 0 and 255 is unknown, except in `read_mask`'s own int16.
+    """
     array = as_numbers(values, name)
-    if array.dtype == bool:
+    if array.dtype == bool or not array.size:
         return array.astype(np.int8)
+    if is_probability(array) or _is_soft(array, name):
+        return (array > full_scale(array) / 2).view(np.int8)
     unknown: Mask = array == UNKNOWN
     labels = as_naturals(np.where(unknown, 0, array) if unknown.any() else array, name)
-    top = int(labels.max(initial=0))
-    if top == 255 and ((labels == 0) | (labels == 128) | (labels == 255)).all():
-        labels, unknown, top = (labels == 255).view(np.uint8), unknown | (labels == 128), 1
+    top = int(labels.max())
+    if top == 255:
+        is_grey = (labels == 128) & (array.dtype != np.int16)
+        if ((labels == 0) | is_grey | (labels == 255)).all():
+            labels, unknown, top = (labels == 255).view(np.uint8), unknown | is_grey, 1
     truth = labels.astype(np.min_scalar_type(-top - 1))
     truth[unknown] = UNKNOWN
     return truth
+
+
+def _is_soft(array: NDArray[Any], name: str) -> bool:
+    if array.dtype not in (np.uint8, np.uint16) or array.max() < full_scale(array) / 2:
+        return False
+    layout = classify_layout(array)
+    if layout is Layout.UNCLEAR or (layout is Layout.SOFT and not is_decided(array)):
+        raise InputError(
+            f"{name} may hold labels or a soft mask; pass labels as int32, and probabilities as "
+            "floats from 0 to 1"
+        )
+    return layout is Layout.SOFT
 
 
 def with_seeds_obeyed(truth: Ints, seeds: Ints) -> Ints:

@@ -19,11 +19,11 @@ from ..data.images import ImageOptions
 from ..errors import FileError, InputError, WriteError
 from ..io import edits, folders, output
 from ..io.classes import default_name
-from ..io.dataset import Entry, by_class, find_entries
+from ..io.convention import Convention
+from ..io.dataset import Entry, find_entries, settle_masks
 from ..io.edits import Slot
 from ..io.fingerprints import Fingerprint, Status, hash_pixels, read_status, take_fingerprint
 from ..io.images import SUFFIXES
-from ..io.marks import Mark
 from ..io.masks import read_mask
 from ..io.objects import class_names
 from ..io.replacing import free_path
@@ -59,16 +59,19 @@ class Project:
     """The images that were opened, and their work. Making one locks its store."""
 
     def __init__(
-        self, source: Path, background: str | None = None, options: ImageOptions = ImageOptions()
+        self,
+        source: Path,
+        background: str | None = None,
+        options: ImageOptions = ImageOptions(),
+        ignore: str | None = None,
     ) -> None:
         folders.require_path(source)
-        self._source, self._background = edits.absolute(source), background
+        self._source, self._said = edits.absolute(source), Convention(background, ignore)
         self._options = options
         self._inbox = self._source if source.is_dir() else self._source.parent
         self._store = Store(edits.root_of(self._inbox))
         self.folder = self._store.folder
         self.entries: dict[str, Entry] = {}
-        self._all: list[Entry] = []  # of the store's whole folder
         self._dropped: list[Entry] = []
         self._left_out: set[Path] = set()
         self._locks: dict[str, threading.Lock] = {}
@@ -81,7 +84,8 @@ class Project:
         source, root = self._source, self.folder.parent
         found: list[Entry] = []
         if source.is_dir() or source.parent != root:
-            found += find_entries(root, None, self._background, options=self._options)
+            entries = find_entries(root, None, self._said.background, options=self._options)
+            found += settle_masks(root, entries, self._said)
         opened = [e for e in found if source == root or e.image.is_relative_to(source)]
         if not source.is_dir():
             opened = (opened or [Entry(source.stem, source, options=self._options)]) + self._dropped
@@ -92,7 +96,6 @@ class Project:
             raise FileError(f"{source} holds no images; check the path")
         with self._store.changing:
             origins = self._store.follow({entry.name: entry.image for entry in found})
-            self._all = found
             self.entries = {e.name: e for e in opened if e.image not in self._left_out}
             self._move_doubts(origins)
 
@@ -250,18 +253,12 @@ class Project:
             self.entries = self.entries | {name: entry}
         return name
 
-    @functools.cached_property
-    def _colours(self) -> tuple[Mark, ...] | None:
-        return by_class([entry for entry in self._all if entry.mask])[0].classes
-
     def _given_labels(self, name: str) -> Ints | None:
         """The mask that an image came with."""
         entry = self.entry(name)
         if entry.mask is None:
             return None
-        # Only colours need all the other masks, to be numbered alike.
-        numbered = replace(entry, classes=self._colours if entry.class_marks() else ())
-        return np.asarray(numbered.read().truth)
+        return np.asarray(replace(entry, classes={}).read().truth)
 
     def _start(self, name: str, shape: Shape) -> State:
         entry, labels = self.entry(name), self._given_labels(name)

@@ -7,7 +7,7 @@ from .._utils.arrays import Ints, Shape
 from ..data.hints import BACKGROUND, OBJECT
 from ..errors import FileError
 from ..io.dataset import Entry
-from ..io.marks import read_painting
+from ..io.marks import read_strokes
 from ..io.objects import classes_of, numbered_objects, objects_beside
 from ..io.seeds import Strokes
 from ..models.automatic import MAX_LABELS
@@ -42,8 +42,8 @@ def from_labels(entry: Entry, labels: Ints) -> State:
 def from_seeds(entry: Entry, shape: Shape) -> State:
     if entry.seeds is None:
         return State()
-    strokes = Strokes(read_painting(entry.seeds), entry.background)
-    if not strokes.places or strokes.painting.index.shape != shape:
+    strokes = Strokes(read_strokes(entry.seeds), entry.background)
+    if not strokes.painted or strokes.painting.index.shape != shape:
         return State()
     seeds = strokes.numbers(strokes.require_background())[strokes.painting.index]
     return State(draft=Draft(given=(Region.of(seeds == BACKGROUND), Region.of(seeds >= OBJECT))))

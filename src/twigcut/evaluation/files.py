@@ -1,14 +1,15 @@
 """Score mask files against truth files."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .._utils.parallel import attempted, executor
 from ..errors import FileError, TwigcutError, naming
 from ..io import drawing, folders
+from ..io.convention import Convention
 from ..io.images import ImageFile
-from ..io.masks import read_mask_pair, require_dark_background
+from ..io.masks import read_mask_pair
 from ..io.replacing import Kind, require_replaceable, write_drawing
 from ..losses import Loss
 from ..losses.truth import Truth
@@ -20,19 +21,18 @@ from .report import Report
 class Pair:
     name: str
     files: tuple[Path, Path]  # the truth and the prediction
-    backgrounds: tuple[str | None, str | None]
     drawing: Path | None
+    conventions: tuple[Convention, Convention] = (Convention(), Convention())
 
 
 def plan(
     truth: Path,
     prediction: Path,
-    truth_background: str | None,
+    said: Convention,
     prediction_background: str | None,
     drawings: Path | None,
 ) -> list[Pair]:
     """Match two files or two folders. Every truth needs a prediction."""
-    backgrounds = truth_background, prediction_background
     if truth.is_dir() or prediction.is_dir():
         truths = folders.list_images(truth, filter(None, [prediction, drawings]))
         predictions = folders.match(
@@ -44,17 +44,22 @@ def plan(
                 "give a folder with only their truths"
             )
         pairs = [
-            Pair(
-                name, (path, predictions[name]), backgrounds, drawings and drawings / f"{name}.png"
-            )
+            Pair(name, (path, predictions[name]), drawings and drawings / f"{name}.png")
             for name, path in truths.items()
         ]
     else:
-        pairs = [Pair(folders.stem_of(prediction), (truth, prediction), backgrounds, drawings)]
-    if truth_background is None:
-        require_dark_background([pair.files[0] for pair in pairs])
-    elif prediction_background is None:  # it may have been drawn like the truth, or not
-        require_dark_background([pair.files[1] for pair in pairs], "--prediction-background")
+        pairs = [Pair(folders.stem_of(prediction), (truth, prediction), drawings)]
+    true = said.with_classes_of(truth).settle(pair.files[0] for pair in pairs)
+    found = (
+        Convention(prediction_background)
+        .with_classes_of(prediction)
+        .settle_like(
+            true,
+            [pair.files[1] for pair in pairs],
+            "name the background with --prediction-background",
+        )
+    )
+    pairs = [replace(pair, conventions=(true, found)) for pair in pairs]
     inputs = [truth, prediction, *(path for pair in pairs for path in pair.files)]
     if truth.is_dir():
         outputs = {pair.drawing: Kind.LOSS for pair in pairs if pair.drawing}
@@ -80,7 +85,7 @@ def score_all(
 
 
 def _score_pair(pair: Pair, drawn_loss: Loss) -> dict[str, float]:
-    truth, prediction = read_mask_pair(pair.files, pair.backgrounds)
+    truth, prediction = read_mask_pair(pair.files, pair.conventions)
     file = ImageFile(pair.files[0])
     file.fit(truth.shape)
     spacing = file.spacing

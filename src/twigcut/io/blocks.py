@@ -2,45 +2,22 @@
 
 import math
 from collections.abc import Iterator
-from itertools import product
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._utils.arrays import Mask, Shape
-from .._utils.outline import bounds
+from .._utils.arrays import Shape
 
 Bytes: TypeAlias = NDArray[np.uint8]
-Slices: TypeAlias = tuple[slice, ...]
 
 BLOCK_PIXELS = 1 << 18
-TILE, MARGIN = 256, 17  # the margin spans a block of a JPEG
-
-
-class Tile(NamedTuple):
-    #: The pixels to look at, and within those the ones that the tile answers for.
-    around: Slices
-    own: Slices
 
 
 def blocks(shape: Shape) -> Iterator[slice]:
     """Runs of rows, or of a volume's slices."""
     step = max(BLOCK_PIXELS // math.prod(shape[1:]), 1)
     return (slice(top, min(top + step, shape[0])) for top in range(0, shape[0], step))
-
-
-def tiles(active: Mask) -> Iterator[Tile]:
-    """Tiles that cover the active pixels and little else."""
-    for corner in product(*(range(0, n, TILE) for n in active.shape)):
-        cell = active[tuple(slice(start, start + TILE) for start in corner)]
-        if cell.any():
-            around, own = [], []
-            for start, span in zip(corner, bounds(cell, 0), strict=True):
-                first = max(start + span.start - MARGIN, 0)
-                around.append(slice(first, start + span.stop + MARGIN))
-                own.append(slice(start + span.start - first, start + span.stop - first))
-            yield Tile(tuple(around), tuple(own))
 
 
 def sampled(plane: NDArray[Any], n_pixels: int = 1 << 16) -> NDArray[Any]:

@@ -88,10 +88,19 @@ def default_name(number: int) -> str:
     return "object" if number == 1 else f"class {number}"
 
 
-def read_classes(root: Path) -> ClassList:
-    """Read the classes of the data set at `root`. The editor's list wins; with none it is empty."""
+def read_classes(source: Path, edited: bool = True) -> ClassList:
+    """Read the classes of a data set, a folder of masks, or a mask in a data set.
+
+    The editor's list wins, unless `edited` is false. With no list, the result is empty.
+    """
+    root = source.absolute() if source.is_dir() else source.absolute().parent
+    if root.name in folders.MASKS and root.with_name("images").is_dir():
+        return read_classes(root.parent, edited)
+    if source.is_file():
+        return ClassList()
     edits = root / folders.EDITS
-    return _read_folder(edits) or _read_project(edits) or _read_folder(root) or ClassList()
+    found = (_read_folder(edits) or _read_project(edits)) if edited else None
+    return found or _read_folder(root) or _read_folder(root / "masks") or ClassList()
 
 
 def write_classes(folder: Path, classes: ClassList) -> None:

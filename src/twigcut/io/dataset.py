@@ -2,27 +2,26 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, overload
 
 import numpy as np
 
 from .._utils.arrays import Ints
-from ..data.examples import Example
+from ..data.examples import Example, as_truth
 from ..data.images import ImageOptions
 from ..errors import FileError, InputError, TwigcutError
 from . import folders
+from .convention import Convention
 from .edits import Work, has_edits
 from .images import ImageFile, size_of
-from .marks import Mark, MarkName, Painting, read_painting, read_strokes
-from .masks import as_labels, label_table, require_dark_background
+from .marks import Mark, MarkName, Painting, find_mark, read_painting, read_strokes
 from .matching import find_finished
-from .numbering import colours_of, in_classes
 from .pairing import labels_under, read_together
-from .seeds import Strokes, distinct_marks
+from .seeds import Strokes, number_objects
 
 
 @dataclass(frozen=True)
@@ -34,14 +33,16 @@ class Entry:
     mask: Path | None = None
     seeds: Path | None = None
     background: MarkName | None = None
-    #: The objects' marks in all files, if each is to mean one class throughout. The strokes then
-    #: only settle the background, or stand in for the mask.
-    classes: tuple[Mark, ...] | None = None
+    #: Set where a label is one class throughout, so that the strokes only settle the background.
+    #: Where they stand in for the mask, it has the rank of each object's mark.
+    classes: Mapping[Mark, int] | None = field(default=None, hash=False)
     #: The image on whose copy the strokes are painted, if that is another one.
     painted_on: Path | None = None
     options: ImageOptions = ImageOptions()
     #: The objects' own numbers, if the editor has them.
     objects: Path | None = None
+    #: That of all masks in its data set.
+    convention: Convention = field(default_factory=Convention, hash=False, repr=False)
 
     @property
     def files(self) -> list[Path]:
@@ -59,18 +60,18 @@ class Entry:
     def _truth_and_seeds(self, image: ImageFile) -> tuple[Ints, Ints | None]:
         if self.mask is None:  # the strokes are all that is known of the truth
             strokes, background = self.read_strokes(image)
-            table = strokes.numbers(background, self.classes or ()).astype(np.int32) - 1
-            return as_labels(strokes.painting, table), None
+            table = strokes.numbers(background, self.classes).astype(np.int32) - 1
+            return as_truth(table)[strokes.painting.index], None
         mask = fitted_painting(self.mask, image)
         if self.seeds is None:
-            return in_classes(mask, label_table(mask, self.background), self.classes), None
+            return self.convention.apply(mask), None
         strokes = self.strokes(image)
         if self.classes is None:
-            return read_together(mask, strokes)
-        labels, under, background = labels_under(mask, strokes)
-        ground = under.get(background, 0)
-        labels = np.select([labels == ground, labels == 0], [0, ground], labels)
-        return in_classes(mask, labels, self.classes), None
+            return read_together(mask, self.convention, strokes)
+        labels, under, background = labels_under(mask, self.convention, strokes)
+        if ground := under.get(background, 0):
+            labels = np.select([labels == ground, labels == 0], [0, ground], labels)
+        return labels.astype(np.min_scalar_type(-labels.max(initial=0) - 1))[mask.index], None
 
     def strokes(self, image: ImageFile | None = None) -> Strokes:
         """Lined up with the image, which a caller that reads it anyway passes in."""
@@ -87,15 +88,9 @@ class Entry:
         image = image or self.open_image()
         strokes = self.strokes(image)
         if strokes.background is None and self.mask is not None:
-            return strokes, labels_under(fitted_painting(self.mask, image), strokes)[2]
+            mask = fitted_painting(self.mask, image)
+            return strokes, labels_under(mask, self.convention, strokes)[2]
         return strokes, strokes.require_background()
-
-    def class_marks(self) -> list[Mark]:
-        """The colours of the mask's objects, or with no mask the marks of the strokes'."""
-        if self.mask is None:
-            strokes, background = self.read_strokes()
-            return strokes.objects(background)
-        return colours_of(read_painting(self.mask), None if self.seeds else self.background)
 
 
 def fitted_painting(path: Path, image: ImageFile) -> Painting:
@@ -156,6 +151,7 @@ def read_dataset(
     path: str | os.PathLike[str],
     background: MarkName | None = None,
     *,
+    ignore: MarkName | None = None,
     channel_axis: int | None = None,
     nodata: float | None = None,
 ) -> Dataset:
@@ -163,13 +159,20 @@ def read_dataset(
 
     The masks settle which seed mark is the background; `background` overrules them. With no masks,
     the strokes are a partial truth and not seeds, and images without any are left out.
+    A value means the same in every mask; `ignore` is that of `read_mask`.
     `channel_axis` and `nodata` are those of `read_image`.
     """
-    root = Path(path)
+    convention = Convention(background, ignore)
+    return open_dataset(Path(path), convention, ImageOptions(channel_axis, nodata))
+
+
+def open_dataset(root: Path, convention: Convention, options: ImageOptions) -> Dataset:
+    """Open it like `read_dataset`, given what the user says of its labels."""
     is_edited = has_edits(root)
     if not (is_edited or (root / "images").is_dir()):
         raise FileError(f"{root} is no data set; give a folder with images/, and masks/ or seeds/")
-    entries = find_entries(root, background=background, options=ImageOptions(channel_axis, nodata))
+    found = find_entries(root, background=convention.background, options=options)
+    entries = settle_masks(root, found, convention)
     has_masks, has_seeds = (any(getattr(e, part) for e in entries) for part in ("mask", "seeds"))
     is_scribbled = has_seeds and not has_masks
     if is_scribbled:
@@ -198,20 +201,20 @@ def read_dataset(
 def by_class(entries: Sequence[Entry]) -> tuple[Entry, ...]:
     """Entries that give no seeds, and in whose truths a colour or a number is one class."""
     known = next((entry.classes for entry in entries if entry.classes), None)
-    classes = known or tuple(distinct_marks(list(_class_marks(entries))))
+    classes = known or number_objects(list(_scribbled_objects(entries)))
     return tuple(replace(entry, classes=classes) for entry in entries)
 
 
-def _class_marks(entries: Sequence[Entry]) -> Iterator[list[Mark]]:
+def _scribbled_objects(entries: Sequence[Entry]) -> Iterator[list[Mark]]:
     for entry in entries:
-        if entry.mask or entry.seeds:
+        if entry.seeds and not entry.mask:
             with suppress(FileError):  # reading the example will say what is wrong
-                yield entry.class_marks()
+                yield Strokes.objects(*entry.read_strokes())
 
 
 def _without_blank_seeds(entry: Entry) -> Entry:
     with suppress(FileError):  # reading the example will say what is wrong
-        if entry.seeds and not entry.strokes().places:
+        if entry.seeds and not entry.strokes().painted:
             return replace(entry, seeds=None)
     return entry
 
@@ -221,11 +224,13 @@ def _edited(entry: Entry, work: Work | None, without_seeds: bool) -> Entry:
     if work is None:
         return entry
     mask, seeds, objects = map(work.find, ("masks", "seeds", folders.OBJECTS))
-    if without_seeds or not (seeds or entry.seeds):
-        return Entry(entry.name, entry.image, mask, options=entry.options, objects=objects)
-    if seeds:
-        return Entry(entry.name, entry.image, mask, seeds, options=entry.options, objects=objects)
-    return replace(entry, mask=mask, objects=objects)
+    convention = replace(entry.convention, background=0, labels=None)  # it is twigcut's own
+    edited = replace(entry, mask=mask, objects=objects, convention=convention)
+    if without_seeds or seeds:
+        return replace(
+            edited, seeds=None if without_seeds else seeds, background=None, classes=None
+        )
+    return edited
 
 
 def require_files(entries: Sequence[Entry], kind: Literal["mask", "seeds"], folder: object) -> None:
@@ -249,7 +254,7 @@ def find_entries(
         found = (root / name for name in names if (root / name).is_dir())
         return next((folder for folder in found if any(folder.iterdir())), None)
 
-    seeds, masks = seeds or part("seeds", "images-labels"), part("masks", "images-gt")
+    seeds, masks = seeds or part("seeds", "images-labels"), part(*folders.MASKS)
     skip = [path for path in (*skip, seeds, masks) if path]
     images = folders.list_images(part("images") or root, skip, twins)
     if part("images"):
@@ -258,18 +263,30 @@ def find_entries(
     seeds_of = {}
     if seeds is not None:
         seeds_of = folders.match(images, seeds) if seeds.is_dir() else dict.fromkeys(images, seeds)
-    entries = tuple(
+    return tuple(
         Entry(name, image, mask_of.get(name), seeds_of.get(name), background, options=options)
         for name, image in images.items()
     )
-    # An import knows its ground, and so do strokes that name theirs.
-    is_open = mask_of and background is None and not part(folders.OBJECTS)
-    if is_open and not _names_background(entries):
-        require_dark_background(list(mask_of.values()))
-    return entries
 
 
-def _names_background(entries: Sequence[Entry]) -> bool:
+def settle_masks(root: Path, entries: Sequence[Entry], said: Convention) -> tuple[Entry, ...]:
+    """Give the entries the convention of their masks, starting from what the user `said`."""
+    is_named = names_background(entries)
+    if is_named:  # the background's name is then about the strokes
+        said = replace(said, background=None)
+    masks = [entry.mask for entry in entries if entry.mask]
+    is_other = said.background not in (None, 0, "0", "black") and masks and entries[0].seeds
+    if is_other and find_mark(read_painting(masks[0]).marks, said.background or 0) is None:
+        entries[0].strokes().require_background()  # it was meant for them
+    # An import knows its background, and so do strokes that name theirs.
+    is_known = is_named or (root / folders.OBJECTS).is_dir()
+    convention = said.with_classes_of(root).settle(
+        masks, not is_known, has_strokes=any(e.seeds for e in entries)
+    )
+    return tuple(replace(entry, convention=convention) for entry in entries)
+
+
+def names_background(entries: Sequence[Entry]) -> bool:
     """By the first strokes that can be read. Whatever needs the others will say what is wrong."""
     for entry in entries:
         with suppress(TwigcutError):

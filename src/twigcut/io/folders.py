@@ -20,7 +20,10 @@ EDITORS_OWN = (
 )
 #: In a data set, beside masks/: each object's own number.
 OBJECTS = "objects"
-_STRAY_FOLDERS = (EDITS, "__MACOSX", "@eaDir")
+#: The same within a folder of masks that `segment` wrote.
+RESULT_OBJECTS = "twigcut-objects"
+MASKS = "masks", "images-gt"
+_STRAY_FOLDERS = (EDITS, RESULT_OBJECTS, "__MACOSX", "@eaDir")
 #: Files that are known to be no images. Any other that is not read is named.
 _DOCUMENTS = (".csv", ".db", ".ini", ".json", ".log", ".md", ".txt", ".xml", ".yaml", ".yml")
 _ROLE = re.compile(

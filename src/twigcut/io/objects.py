@@ -1,8 +1,7 @@
 """Masks as numbered objects with classes: from a file, a folder, a data set or the editor."""
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -11,16 +10,18 @@ import numpy as np
 from scipy import ndimage
 
 from .._utils.arrays import Ints
+from .._utils.components import filled_from_nearest
 from .._utils.limits import MAX_VALUES
-from ..errors import FileError, TwigcutError
+from .._utils.outline import bounds
+from ..data.images import ImageOptions
+from ..errors import FileError
 from . import folders
 from .classes import ClassList, read_classes
-from .dataset import Entry, by_class, read_dataset
+from .convention import Convention
+from .dataset import Entry, by_class, open_dataset
 from .edits import has_edits
-from .marks import Mark, read_painting
-from .masks import label_table, read_mask, require_dark_background
-from .numbering import colours_of, in_classes
-from .seeds import distinct_marks
+from .marks import read_painting
+from .masks import read_mask
 
 #: In a data set: the classes' names, a line each.
 CLASS_NAMES = "classes.txt"
@@ -37,6 +38,8 @@ class Labelled:
     read_mask: Callable[[], Ints]
     #: Whether a label is a class whose pieces are objects, and not one object.
     has_classes: bool = False
+    #: Whether plain masks lie among the label images, and so a lone label 1 is no one object.
+    has_plain: bool = False
     image: Path | None = None
     objects: Path | None = None
     classes: ClassList = field(default_factory=ClassList)
@@ -58,7 +61,7 @@ class Labelled:
         """Each pixel's object, and each object's class."""
         labels = np.maximum(self.read_mask(), 0)
         objects = numbered_objects(self.objects, labels)
-        if objects is None and (self.has_classes or labels.max() <= 1):
+        if objects is None and (self.has_classes or (self.has_plain and labels.max() <= 1)):
             from skimage.measure import label  # slow to import
 
             objects = label(labels)
@@ -69,7 +72,7 @@ class Labelled:
 
 def numbered_objects(path: Path | None, labels: Ints) -> Ints | None:
     """The objects' own numbers, unless the mask has changed since they were written."""
-    objects = None if path is None else np.maximum(read_mask(path), 0)
+    objects = None if path is None else np.maximum(read_mask(path, ignore="none"), 0)
     if objects is None or np.array_equal(objects > 0, labels > 0):
         return objects
     logging.getLogger("twigcut").warning(f"Ignored {path}, which no longer matches its mask.")
@@ -81,44 +84,56 @@ def classes_of(objects: Ints, labels: Ints) -> dict[int, int]:
     return {k: int(labels[box][objects[box] == k].max()) for k, box in boxes if box}
 
 
-def find_labelled(
-    source: Path, background: str | None, has_classes: bool, skip: Path | None = None
-) -> list[Labelled]:
+def find_labelled(source: Path, said: Convention, skip: Path | None = None) -> list[Labelled]:
+    """Find the masks in a file, a folder or a data set, given what the user `said` of them."""
     folders.require_path(source)
     if (source / "images").is_dir() or has_edits(source):
-        return _of_dataset(source, background, has_classes)
+        return _of_dataset(source, said)
     root, masks = source.parent, {folders.stem_of(source): source}
     if source.is_dir():
         root, masks = source, folders.list_images(source, filter(None, [skip]))
-    if background is None:
-        require_dark_background(list(masks.values()))
-    colours = _colours(masks.values(), background) if has_classes else ()
+    convention = said.with_classes_of(source).settle(masks.values())
+    convention.require_objects(next(iter(masks.values())))
     return [
         Labelled(
             name,
             path.relative_to(root).as_posix(),
             path,
-            partial(_read_labels, path, background, colours),
-            has_classes,
+            partial(_read_labels, path, convention),
+            not convention.has_instances,
+            convention.colours.get("#ffffff") == 1,
+            objects=find_objects(root, name),
+            classes=convention.classes,
         )
         for name, path in masks.items()
     ]
 
 
-def _read_labels(path: Path, background: str | None, colours: Sequence[Mark]) -> Ints:
-    """`colours` are the classes of the whole folder."""
-    mask = read_painting(path, max_pixels=MAX_VALUES)
-    if background is None and mask.index.ndim > 2:  # no glance would show that it is inverted
-        require_dark_background([path])
-    return in_classes(mask, label_table(mask, background), colours)
+def _read_labels(path: Path, convention: Convention) -> Ints:
+    return convention.apply(read_painting(path, max_pixels=MAX_VALUES))
 
 
-def _colours(paths: Iterable[Path], background: str | None) -> Sequence[Mark]:
-    found = []
-    for path in paths:
-        with suppress(TwigcutError):  # a bad file is reported later
-            found.append(colours_of(read_painting(path), background))
-    return distinct_marks(found)
+def find_objects(masks: Path, name: str) -> Path | None:
+    """Find the file of objects' numbers that goes with the mask of this name in a folder."""
+    paths = [masks / folders.RESULT_OBJECTS / f"{name}.png"]
+    if masks.absolute().name in folders.MASKS:
+        paths.append(masks.absolute().parent / folders.OBJECTS / f"{name}.png")
+    return next(filter(Path.is_file, paths), None)
+
+
+def carry_objects(objects: Ints, before: Ints, after: Ints) -> Ints:
+    """Number a repaired mask's pixels as the nearest of the objects that had their class."""
+    carried = objects.astype(np.int32) * (after > 0)
+    for label in np.unique(after[after > 0]).tolist():
+        box = bounds((before == label) | (after == label), 0)
+        was, own = before[box] == label, after[box] == label
+        nearest = (
+            filled_from_nearest(objects[box], ~was)[own]
+            if was.any()
+            else max(int(objects.max()), carried.max()) + 1
+        )
+        carried[box][own] = nearest
+    return carried
 
 
 def class_names(root: Path) -> tuple[str, ...]:
@@ -130,15 +145,14 @@ def objects_beside(entry: Entry) -> Path | None:
     """The file of objects' numbers that goes with a data set's mask."""
     if entry.mask is None or entry.objects:
         return entry.objects
-    path = entry.mask.parents[entry.name.count("/") + 1] / folders.OBJECTS / f"{entry.name}.png"
-    return path if path.exists() else None
+    return find_objects(entry.mask.parents[entry.name.count("/")], entry.name)
 
 
-def _of_dataset(root: Path, background: str | None, has_classes: bool) -> list[Labelled]:
-    entries = [entry for entry in read_dataset(root, background).entries if entry.mask]
+def _of_dataset(root: Path, said: Convention) -> list[Labelled]:
+    entries = [entry for entry in open_dataset(root, said, ImageOptions()).entries if entry.mask]
     if not entries:
         raise FileError(f"{root} has no masks; give a folder of masks, or a data set with some")
-    classes = read_classes(root)
+    entries[0].convention.require_objects(entries[0].mask or root)
 
     def truth(entry: Entry) -> Ints:
         return np.asarray(entry.read().truth)
@@ -149,10 +163,11 @@ def _of_dataset(root: Path, background: str | None, has_classes: bool) -> list[L
             f"{e.name}{folders.ending_of(e.image)}",
             e.mask,
             partial(truth, e),
-            has_classes or len(classes.classes) > 1,
+            not e.convention.has_instances,
+            e.convention.colours.get("#ffffff") == 1,
             e.image,
             objects_beside(e),
-            classes,
+            e.convention.classes,
         )
         for e in by_class(entries)
         if e.mask

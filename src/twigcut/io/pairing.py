@@ -3,35 +3,37 @@
 import numpy as np
 
 from .._utils.arrays import Ints
-from ..data.examples import UNKNOWN
+from ..data.examples import UNKNOWN, as_truth
 from .blocks import blocks
-from .marks import Painting
-from .masks import as_labels, label_table
+from .convention import Convention
+from .marks import Painting, find_mark
 from .seeds import NO_BACKGROUND, TAG, Strokes
 
 
-def labels_under(mask: Painting, strokes: Strokes) -> tuple[Ints, dict[int, int], int]:
+def labels_under(
+    mask: Painting, convention: Convention, strokes: Strokes
+) -> tuple[Ints, dict[int, int], int]:
     """The label of each mark of the mask, and under each stroke; and the background's stroke."""
     from scipy.optimize import linear_sum_assignment  # slow to import; one image has no need of it
 
     named = strokes.named if strokes.background is None else None
-    if len(strokes.places) < 2 or (named is not None and mask.find(named) is None):
+    if len(strokes.painted) < 2 or (named is not None and find_mark(mask.marks, named) is None):
         strokes.require_background()
-    table = label_table(mask, named)
+    table = convention.label_marks(mask).astype(np.int64)
     shares = np.zeros((len(strokes.painting.marks), table.max(initial=0) + 1))
-    is_stroke = np.isin(np.arange(len(shares)), strokes.places)
+    is_stroke = np.isin(np.arange(len(shares)), strokes.painted)
     for rows in blocks(mask.index.shape):
-        places = strokes.painting.index[rows]
-        painted = is_stroke[places]
+        marks = strokes.painting.index[rows]
+        painted = is_stroke[marks]
         labels = table[mask.index[rows][painted]]
-        np.add.at(shares, (places[painted][labels != UNKNOWN], labels[labels != UNKNOWN]), 1)
-    shares = shares[strokes.places] / strokes.painting.sizes[strokes.places, np.newaxis]
+        np.add.at(shares, (marks[painted][labels != UNKNOWN], labels[labels != UNKNOWN]), 1)
+    shares = shares[strokes.painted] / strokes.painting.sizes[strokes.painted, np.newaxis]
     under = {
-        strokes.places[row]: int(label)
+        strokes.painted[row]: int(label)
         for row, label in zip(*linear_sum_assignment(shares, maximize=True), strict=True)
         if shares[row, label]
     }
-    if strokes.background is None and len(strokes.places) == 1:  # clicks on the object alone
+    if strokes.background is None and len(strokes.painted) == 1:  # clicks on the object alone
         return table, under, strokes.require_background()
     if len(under) < 2:  # an empty mask, which no stroke can turn into an object
         return table, {}, strokes.require_background()
@@ -41,9 +43,9 @@ def labels_under(mask: Painting, strokes: Strokes) -> tuple[Ints, dict[int, int]
     return table, under, min(under, key=under.__getitem__)
 
 
-def read_together(mask: Painting, strokes: Strokes) -> tuple[Ints, Ints]:
+def read_together(mask: Painting, convention: Convention, strokes: Strokes) -> tuple[Ints, Ints]:
     """The truth and the seeds, numbered alike: each stroke names the label that lies under it."""
-    labels, under, background = labels_under(mask, strokes)
+    labels, under, background = labels_under(mask, convention, strokes)
     numbers = strokes.numbers(background)
     table = np.full(labels.max(initial=0) + 2, UNKNOWN)  # the last entry serves unknown pixels
     table[list(under.values())] = numbers[list(under)] - 1
@@ -55,4 +57,4 @@ def read_together(mask: Painting, strokes: Strokes) -> tuple[Ints, Ints]:
         table[unmarked] = int(numbers.max()) + np.arange(len(unmarked))
     if background == NO_BACKGROUND:
         table[0] = 0
-    return as_labels(mask, table[labels]), numbers[strokes.painting.index]
+    return as_truth(table[labels])[mask.index], numbers[strokes.painting.index]

@@ -1,18 +1,31 @@
 """Read and write seed files. Which mark is the background is never guessed."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._utils.arrays import Ints, as_naturals
 from .._utils.limits import MAX_LABELS
-from .._utils.outline import inner_boundary
 from ..errors import FileError, InputError
 from .images import ImageFile
-from .marks import BLACK, MAX_PAINTS, NEAR, WHITE, Mark, MarkName, Painting, read_strokes
+from .marks import (
+    BLACK,
+    CLEAR,
+    NEAR,
+    WHITE,
+    Mark,
+    MarkName,
+    Painting,
+    find_mark,
+    identify_marks,
+    list_marks,
+    read_strokes,
+)
 from .output import header_of, label_colours, write_numbers
+from .paint import MAX_PAINTS
+from .runs import is_trimap
 
 TAG, FORMAT_VERSION = "twigcut-seeds", 1
 NO_BACKGROUND = -1
@@ -30,7 +43,7 @@ def read_seeds(
 
     `background` names the mark of the background strokes: a colour such as ``"blue"`` or
     ``"#0000ff"``, or a number. It is needed unless the file is twigcut's own, has the palette of
-    the ``iseg`` data set, or is a trimap of 0, 128 and 255.
+    the ``iseg`` data set, or is a trimap, whose grey lies between its black and its white.
 
     Given the path of the `image`, the strokes may also be painted on a copy of it, or without its
     turn.
@@ -55,68 +68,42 @@ def write_seeds(
     write_numbers(path, marks.astype(np.uint8), palette, like, {TAG: str(FORMAT_VERSION)})
 
 
-def objects_of_job(files: Sequence[Sequence[Mark]]) -> list[Mark]:
-    """The object marks of many files, if any has several."""
-    return distinct_marks(files) if max(map(len, files)) > 1 else []
-
-
-def distinct_marks(files: Sequence[Sequence[Mark]]) -> list[Mark]:
-    """Two reds of two files are one."""
-    objects: list[Mark] = []
-    for mark in sorted(set().union(*files), key=lambda m: (m.number or 0, m.colour or ())):
-        rivals = (other for other in objects if not any(mark in f and other in f for f in files))
-        if (
-            mark.number
-            or not mark.colour
-            or all(o.distance_to(mark.colour) > NEAR / 2 for o in rivals)
-        ):
-            objects.append(mark)
-    return objects
-
-
-def place_among(mark: Mark, objects: Sequence[Mark]) -> int:
-    if mark in objects or mark.colour is None:
-        return objects.index(mark)
-    return int(np.argmin([other.distance_to(mark.colour) for other in objects]))
+def number_objects(files: Sequence[Sequence[Mark]]) -> dict[Mark, int]:
+    """Give the object marks of many files their ranks, so that a mark means the same in all."""
+    same = identify_marks(files)
+    distinct = sorted({*same.values()}, key=lambda mark: (mark.number or 0, mark.colour or ()))
+    ranks = {mark: rank for rank, mark in enumerate(distinct)}
+    return {mark: ranks[one] for mark, one in same.items()}
 
 
 class Strokes:
     """The marks of a seed file, and which is the background if the file or the user says so."""
 
     def __init__(self, painting: Painting, named: MarkName | None) -> None:
-        self.painting, self.named = painting, named
-        if painting.is_photo or (
-            len(painting.marks) > MAX_PAINTS and painting.marks[-1].number is None
-        ):
-            raise FileError(
-                f"{painting.path} looks like a photo, and not like a copy of the image (image= in "
-                "Python) with strokes; paint on such a copy, or on a blank layer, saved alone"
-            )
-        if len(painting.marks) > MAX_LABELS + 1:
-            raise FileError(f"{painting.path} has more than {MAX_LABELS:,} labels; use fewer")
-        if painting.marks[0].number == -1:
+        self.painting, self.named, marks = painting, named, painting.marks
+        most = MAX_PAINTS if marks[-1].number is None else MAX_LABELS + 1
+        if len(marks) > most:
+            raise FileError(f"{painting.path} has more than {most - 1:,} marks; use fewer")
+        if marks[0].number == -1:
             raise FileError(f"{painting.path} holds -1; leave unmarked pixels at 0")
-        black = self._trimap_black()
-        if named is not None and painting.find(named) != black:
-            black = None
-        blank = self._blank() if black is None else 1
-        #: The places in `painting.marks` of everything that is painted.
-        self.places = [place for place in range(len(painting.marks)) if place != blank]
-        if named is not None:
-            self.background = painting.find(named, self.places)
-        else:
-            self.background = self._conventional() if black is None else black
+        has_three = len(marks) == 3 and (marks[0].number, marks[2].number) == (0, 255)
+        has_black = named is None or find_mark(marks, named) == 0
+        has_band = has_three and has_black and is_trimap(painting.index)
+        blank = 1 if has_band else self._find_blank()
+        #: The indices in `painting.marks` of everything that is painted.
+        self.painted = [index for index in range(len(marks)) if index != blank]
+        self.background = 0 if has_band else self._find_background()
 
     def require_background(self) -> int:
-        """Its place, or `NO_BACKGROUND` where the file is known to mark only objects."""
-        painting, found = self.painting, self.painting.listing(self.places)
+        """Return its index, or `NO_BACKGROUND` where the file is known to mark only objects."""
+        painting, found = self.painting, list_marks(self.objects(NO_BACKGROUND))
         if self.background is not None:
             return self.background
-        if self.places and (
-            TAG in painting.header.texts if self.named is None else len(self.places) == 1
+        if self.painted and (
+            TAG in painting.header.texts if self.named is None else len(self.painted) == 1
         ):
             return NO_BACKGROUND
-        if len(self.places) < 2:
+        if len(self.painted) < 2:
             raise InputError(
                 f"{painting.path} has {f'only the mark {found}' if found else 'no strokes'}; "
                 "mark the object in one colour, and name another with --background"
@@ -130,70 +117,55 @@ class Strokes:
         )
 
     def objects(self, background: int) -> list[Mark]:
-        return [self.painting.marks[place] for place in self.places if place != background]
+        return [self.painting.marks[index] for index in self.painted if index != background]
 
-    def numbers(self, background: int, objects: Sequence[Mark] = ()) -> Ints:
-        """The seed of each mark. `objects` are those of a whole job, so that its files agree.
+    def numbers(self, background: int, ranks: Mapping[Mark, int] | None = None) -> Ints:
+        """Return the seed of each mark. `ranks` are those of a whole job, so that its files agree.
 
         Beside a background of 1, numbers are seeds already. Other marks count up in order.
         """
-        marks = self.painting.marks
-        own = self.objects(background)
-        objects = list(objects or own)
-        from_one = (
-            TAG in self.painting.header.texts
-            if background == NO_BACKGROUND
-            else marks[background].number == 1
+        marks, painting = self.painting.marks, self.painting
+        ranks = ranks or number_objects([self.objects(background)])
+        is_counted = TAG in painting.header.texts or (
+            background != NO_BACKGROUND
+            and marks[background].number == 1
+            and all(mark.number for mark in ranks)
+            and {mark.number for mark in ranks} != {255}
         )
-        counted = from_one and all(1 < (m.number or 0) < 128 for m in objects)
         numbers = np.zeros(len(marks), np.int64)
-        known = {mark: place for place, mark in enumerate(objects)}
-        for place in self.places:
-            mark = marks[place]
-            if place == background:
-                numbers[place] = 1
-            elif counted:
-                numbers[place] = mark.number or 0
+        for index in self.painted:
+            if index == background:
+                numbers[index] = 1
             else:
-                numbers[place] = 2 + (known[mark] if mark in known else place_among(mark, objects))
+                numbers[index] = (is_counted and marks[index].number) or 2 + ranks[marks[index]]
         return numbers.astype(np.min_scalar_type(numbers.max()))
 
-    def _blank(self) -> int | None:
-        """The ground that the strokes lie on."""
-        painting = self.painting
-        if (transparent := painting.find("transparent")) is not None:
-            return transparent
-        plain = (
-            mark.number == 0
-            or (mark.number is None and mark.distance_to(BLACK) < NEAR / 2)
-            or mark.distance_to(WHITE) < NEAR / 4
-            for mark in painting.marks
+    def _find_blank(self) -> int | None:
+        """Find the ground that the strokes lie on."""
+        marks, sizes = self.painting.marks, self.painting.sizes
+        if CLEAR in marks:
+            return marks.index(CLEAR)
+        grounds = np.flatnonzero(
+            [
+                mark.number == 0
+                or (mark.number is None and mark.distance_to(BLACK) < NEAR / 2)
+                or mark.distance_to(WHITE) < NEAR / 4
+                for mark in marks
+            ]
         )
-        grounds = np.flatnonzero(list(plain))
         if len(grounds):
-            return int(grounds[painting.sizes[grounds].argmax()])
-        return int(painting.sizes.argmax()) if painting.marks[0].number is None else None
+            return int(grounds[sizes[grounds].argmax()])
+        return int(sizes.argmax()) if marks[0].number is None else None
 
-    def _trimap_black(self) -> int | None:
-        """In a trimap grey lies between white and black. Plain strokes only share its values."""
-        if [mark.number for mark in self.painting.marks] not in ([0, 127, 255], [0, 128, 255]):
-            return None
-        index = self.painting.index
-        inner = (slice(1, -1),) * index.ndim
-        for side, other in ((2, 0), (0, 2)):
-            outline = inner_boundary(index == side)[inner]
-            touching = outline & inner_boundary(index != other)[inner]
-            if np.count_nonzero(touching) > np.count_nonzero(outline) / 2:
-                return None
-        return 0
-
-    def _conventional(self) -> int | None:
-        painting = self.painting
-        if (version := painting.header.texts.get(TAG)) is not None:
+    def _find_background(self) -> int | None:
+        painted, name = self.objects(NO_BACKGROUND), self.named
+        if name is None and (version := self.painting.header.texts.get(TAG)) is not None:
             if str(version) != str(FORMAT_VERSION):
-                raise FileError(f"{painting.path} has a newer format; upgrade twigcut to read it")
-            blue = painting.place_of(BACKGROUND_COLOUR)
-            return painting.find(1) if blue is None else blue
-        if [painting.marks[place] for place in self.places] == [ISEG_OBJECT, ISEG_BACKGROUND]:
-            return self.places[1]
-        return None
+                raise FileError(f"{self.painting.path} has a newer format; upgrade twigcut")
+            found = find_mark(painted, BACKGROUND_COLOUR, 3)
+            found = find_mark(painted, 1) if found is None else found
+        elif name is None:
+            found = 1 if painted == [ISEG_OBJECT, ISEG_BACKGROUND] else None
+        else:
+            found = find_mark(painted, name)
+        return None if found is None else self.painted[found]

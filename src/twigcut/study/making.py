@@ -13,10 +13,9 @@ from .._utils.parallel import executor
 from ..data.images import ImageOptions
 from ..errors import FileError, InputError
 from ..io import folders
+from ..io.convention import Convention
 from ..io.dataset import Entry, by_class, read_dataset
 from ..io.marks import read_painting
-from ..io.masks import label_table, require_dark_background
-from ..io.numbering import in_classes
 from .folder import MAX_METHODS, Plan, Study
 from .tables import OTHER_COLUMNS
 
@@ -27,6 +26,7 @@ def make_study(
     results: Sequence[Path],
     background: str | None = None,
     options: ImageOptions = ImageOptions(),
+    ignore: str | None = None,
 ) -> Study:
     """A method has its folder's name. Images for which no method has a mask are left out."""
     methods = [Path(os.path.abspath(folder)).name for folder in results]  # noqa: PTH100 (keeps links)
@@ -36,7 +36,7 @@ def make_study(
         raise InputError(
             f"the methods' folders need distinct names, other than {', '.join(OTHER_COLUMNS)}"
         )
-    examples = read_dataset(dataset, background, **options._asdict())
+    examples = read_dataset(dataset, background, ignore=ignore, **options._asdict())
     entries = {e.name: e for e in by_class(examples.entries) if e.mask}
     masks = [
         folders.match({name: e.image for name, e in entries.items()}, folder) for folder in results
@@ -46,9 +46,11 @@ def make_study(
         raise FileError(
             f"no mask in {results[0]} is named like an image of {dataset} that has a truth"
         )
+    truth, conventions = entries[names[0]].convention, []
     for folder, found in zip(results, masks, strict=True):
         folders.require_all([entries[name].image for name in names if name not in found], folder)
-        require_dark_background(list(found.values()), None)
+        said, fix = Convention().with_classes_of(folder), "save them on black and not on"
+        conventions.append(said.settle_like(truth, list(found.values()), fix))
     if absent := [entry.image.name for name, entry in entries.items() if name not in names]:
         logging.getLogger("twigcut").warning(
             f"Left out, as they have no results: {folders.listing(absent)}"
@@ -59,7 +61,9 @@ def make_study(
 
         def copy(number: int) -> list[int]:
             name = names[number]
-            return _copy(study, number, entries[name], [found[name] for found in masks])
+            return _copy(
+                study, number, entries[name], [found[name] for found in masks], conventions
+            )
 
         tops = np.array(list(pool.map(copy, range(len(names)))))
         # Plain masks have no classes, and beside them a colour would give a method away.
@@ -70,15 +74,20 @@ def make_study(
     return Study(root)
 
 
-def _copy(study: Study, number: int, entry: Entry, results: Sequence[Path]) -> list[int]:
+def _copy(
+    study: Study,
+    number: int,
+    entry: Entry,
+    results: Sequence[Path],
+    conventions: Sequence[Convention],
+) -> list[int]:
     """The largest label of the truth, and of each result."""
     example, image, labels = entry.read(), entry.open_image(), []
     truth = np.asarray(example.truth)
     image.fit(truth.shape)
     image.require_flat("a study")
-    for path in results:  # a colour is the class that it is in the truths
-        mask = read_painting(path, image)
-        labels.append(np.maximum(in_classes(mask, label_table(mask, None), entry.classes), 0))
+    for path, convention in zip(results, conventions, strict=True):
+        labels.append(np.maximum(convention.apply(read_painting(path, image)), 0))
         require_shape(labels[-1], truth.shape, str(path), str(entry.image))
     study.keep_copies(number, np.asanyarray(example.image), truth, labels)
     return [int(each.max()) for each in (truth, *labels)]

@@ -98,9 +98,7 @@ def _raster(picture: Image.Image, header: Header) -> Raster:
     if mode == "P":
         return Raster(header, values, palette=_palette(picture))
     if isinstance(picture, JpegImagePlugin.JpegImageFile):
-        sampling = JpegImagePlugin.get_sampling(picture)
-        options = {"qtables": picture.quantization, "subsampling": sampling}
-        return Raster(header, values, is_lossy=True, jpeg_options=options)
+        return Raster(header, values, is_lossy=True)
     if mode in ("L", "RGB") and (key := picture.info.get("transparency")) is not None:
         alpha = (values != np.array(key)).any(axis=-1) * np.uint8(255)
         return Raster(header, np.dstack([values, alpha]), has_alpha=True)

@@ -77,8 +77,6 @@ class Raster:
     #: ``(n, 4)``: the RGBA in which each value is shown.
     palette: Bytes | None = None
     is_lossy: bool = False
-    #: What Pillow needs to compress another picture as this JPEG was.
-    jpeg_options: Mapping[str, Any] | None = None
     #: Where the file's own mask says that there is no data.
     missing: Mask | None = None
 
