@@ -289,7 +289,7 @@ def test_faint_detail_of_a_deep_image_can_be_made_visible(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [("{", "is damaged"), ('{"version": 2}', "upgrade twigcut")]
+    ("text", "message"), [("{", "is damaged"), ('{"version": 3}', "upgrade twigcut")]
 )
 def test_a_record_that_cannot_be_read_is_never_written_over(session, photos, text, message):
     session.do(BODY)

@@ -249,14 +249,26 @@ def test_a_data_set_keeps_its_store_when_a_folder_above_is_opened(run):
 
 
 def test_stores_of_version_1_in_every_place_open_whole(run):
-    """`a` is done in the data set's store and begun in another, and `b` the other way round."""
+    """`a` is done in the data set's store and begun in another, and `b` the other way round.
+
+    `d` is a leaf, which in its own store is class 2.
+    """
+
+    def classes():
+        assert run("measure", "set", "--per-object", "-o", "table.csv")[0] == 0
+        rows = csv.DictReader(Path("table.csv").read_text().splitlines())
+        return {row["file"]: row["class"] for row in rows}
+
     shutil.copytree(STORED / "projects-v1", "set")
     records = sorted(path.read_bytes() for path in Path("set").rglob("records/*.json"))
-    assert squares("set") == {"a": 0, "b": 1, "day/d": 3}
+    expected = {"a.png": "stem", "b.png": "root", "day/d.png": "leaf"}
+    assert (squares("set"), classes()) == ({"a": 0, "b": 1, "day/d": 3}, expected)
     assert statuses("set") == {"a": "done", "b": "done", "c": "started", "day/d": "done"}
+    assert classes() == expected
     kept = [path.read_bytes() for path in Path("set/twigcut-edits").rglob("*.json")]
     assert all(record in kept for record in records)
     Path("set/images/a.png").rename("set/images/z.png")
     assert squares("set") == {"b": 1, "day/d": 3, "z": 0}
-    state = Session(client_of(Path("set/images")), "c").do("undo")
-    assert (len(state["draft"]["strokes"]), state["can_redo"]) == (1, True)
+    state = Session(client_of(Path("set/images/day")), "day/d").do("undo")
+    assert (len(state["draft"]["strokes"]), state["draft"]["class_number"]) == (2, 3)
+    assert [each["name"] for each in state["classes"]] == ["root", "stem", "leaf"]

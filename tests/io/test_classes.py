@@ -55,7 +55,7 @@ def test_the_editors_list_wins_also_as_its_first_release_kept_it(tmp_path):
     )
     assert read_classes(tmp_path).classes == (LabelClass(number=1, name="a", colour="#ff0000"),)
     write_classes(edits, LISTED)
-    assert read_classes(tmp_path) == LISTED
+    assert read_classes(tmp_path).classes == (LabelClass(number=1, name="root"), *LISTED.classes)
 
 
 def test_a_new_colour_moves_no_class():

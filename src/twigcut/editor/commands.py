@@ -7,10 +7,11 @@ import numpy as np
 from pydantic import Field
 
 from .._utils.arrays import Mask
+from .._utils.limits import MAX_LABELS
 from ..errors import InputError
 from ..io.stored import Stored
 from ..models import Model
-from .record import MAX_CLASSES, Change, Draft, Piece, Region, State
+from .record import Change, Draft, Piece, Region, State
 
 
 class Command(Stored):
@@ -36,8 +37,8 @@ def change_for(command: Command, seen: Situation) -> Change:
 
 
 def _set_class(seen: Situation, number: int) -> Change:
-    if not 1 <= number <= MAX_CLASSES:
-        raise InputError(f"there is no class {number}; choose 1 to {MAX_CLASSES}")
+    if not 1 <= number <= MAX_LABELS:
+        raise InputError(f"there is no class {number}; choose 1 to {MAX_LABELS}")
     draft = seen.state.draft.model_copy(update={"class_number": number})
     return Change(draft=draft, done=seen.state.done)
 

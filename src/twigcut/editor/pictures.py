@@ -1,17 +1,19 @@
 """What a page shows of an image and its masks."""
 
+import functools
 import math
 
 import numpy as np
 from PIL import Image, ImageColor
 
 from .._utils.arrays import FLAT, Ints, Mask, Shape
+from .._utils.limits import MAX_LABELS
 from .._utils.resample import fitted
 from ..data.prepared_image import PreparedImage
+from ..io.classes import ClassList, LabelClass
 from ..io.drawing import rendered
-from ..io.output import as_file
+from ..io.output import as_file, label_colours
 from ..io.seeds import BACKGROUND_COLOUR, OBJECT_COLOUR
-from .project import Class
 from .record import State
 
 THUMBNAIL_PIXELS = 112**2
@@ -49,14 +51,30 @@ def strokes(seeds: Ints) -> bytes:
     return as_file(picture, "PNG", transparency=0, compress_level=1)
 
 
-def finished(state: State, shape: Shape, classes: tuple[Class, ...]) -> bytes:
-    places = np.zeros(shape, np.uint8)
+def finished(state: State, shape: Shape, classes: ClassList) -> bytes:
+    """Draw the finished objects in their classes' colours, on transparency."""
+    colours = {(0, 0, 0, 0): 0}
+    indices = np.zeros(shape, np.uint16)
     for piece in state.pieces:
-        draft = piece.draft
-        piece.mask.paint(places, len(_SHADES) * draft.class_number + draft.number % len(_SHADES))
-    colours = [(0, 0, 0), *(ImageColor.getrgb(each.colour) for each in classes)]
-    picture = Image.fromarray(places)
-    picture.putpalette(
-        [int(shade * value) for colour in colours for shade in _SHADES for value in colour]
-    )
+        rgb = ImageColor.getrgb(colour_of(classes.get(piece.draft.class_number)))
+        shade = _SHADES[piece.draft.number % len(_SHADES)]
+        red, green, blue = (int(shade * value) for value in rgb)
+        piece.mask.paint(indices, colours.setdefault((red, green, blue, 255), len(colours)))
+    palette = np.array([*colours], np.uint8)
+    if len(palette) > 256:
+        return as_file(Image.fromarray(palette[indices]), "PNG", compress_level=1)
+    picture = Image.fromarray(indices.astype(np.uint8))
+    picture.putpalette(palette[:, :3].tobytes())
     return as_file(picture, "PNG", transparency=0, compress_level=1)
+
+
+def colour_of(shown: LabelClass) -> str:
+    """Return the colour that was chosen for a class, or else that of its masks, or its number's."""
+    return (
+        shown.colour or shown.mask_colour or f"#{_default_colours()[shown.number].tobytes().hex()}"
+    )
+
+
+@functools.cache
+def _default_colours() -> Ints:
+    return label_colours(MAX_LABELS + 1)

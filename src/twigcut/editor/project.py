@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,41 +18,38 @@ from .._utils.files import remove, write_atomically
 from ..data.images import ImageOptions
 from ..errors import FileError, InputError, WriteError
 from ..io import edits, folders, output
-from ..io.classes import default_name
+from ..io.classes import (
+    CLASSES_FILE,
+    ClassList,
+    LabelClass,
+    default_name,
+    merge_classes,
+    read_changes,
+    read_classes,
+)
 from ..io.convention import Convention
-from ..io.dataset import Entry, find_entries, settle_masks
-from ..io.edits import Slot
+from ..io.dataset import Entry, find_entries
+from ..io.edits import Slot, Work
 from ..io.fingerprints import Fingerprint, Status, hash_pixels, read_status, take_fingerprint
 from ..io.images import SUFFIXES
 from ..io.masks import read_mask
-from ..io.objects import class_names
 from ..io.replacing import free_path
 from ..io.stored import Stored, read_stored, write_stored
 from ..models import BUNDLED
 from . import starting
+from .given import GivenMasks
 from .publishing import publish
-from .record import MAX_CLASSES, Record, State
+from .record import Record, State
 from .store import Store
-
-
-class Class(Stored):
-    name: str = Field(max_length=100)
-    colour: Annotated[str, Field(pattern=r"^#[0-9a-f]{6}$")]
 
 
 class Settings(Stored):
     format: Literal["twigcut-project"] = "twigcut-project"
     version: Literal[1] = 1
-    classes: tuple[Class, ...] = Field(default=(), max_length=MAX_CLASSES)
+    #: Read where the store has no ``classes.json``, and no longer written.
+    classes: tuple[dict[str, str], ...] = ()
     #: For each image with a proposal, the share of that mask which the model doubts.
     doubts: dict[str, float] = Field(default_factory=dict)
-
-    def classes_up_to(self, n: int, given: Sequence[str] = ()) -> tuple[Class, ...]:
-        """At least `n` classes, of which new ones get a name and a colour."""
-        colours = ["#" + colour.tobytes().hex() for colour in output.label_colours(n + 1)]
-        names = [*given, *map(default_name, range(len(given) + 1, n + 1))]
-        new = range(len(self.classes), n)
-        return (*self.classes, *(Class(name=names[k][:100], colour=colours[k + 1]) for k in new))
 
 
 class Project:
@@ -84,8 +81,7 @@ class Project:
         source, root = self._source, self.folder.parent
         found: list[Entry] = []
         if source.is_dir() or source.parent != root:
-            entries = find_entries(root, None, self._said.background, options=self._options)
-            found += settle_masks(root, entries, self._said)
+            found += find_entries(root, None, self._said.background, options=self._options)
         opened = [e for e in found if source == root or e.image.is_relative_to(source)]
         if not source.is_dir():
             opened = (opened or [Entry(source.stem, source, options=self._options)]) + self._dropped
@@ -95,9 +91,37 @@ class Project:
         else:
             raise FileError(f"{source} holds no images; check the path")
         with self._store.changing:
-            origins = self._store.follow({entry.name: entry.image for entry in found})
+            self._classes, renumberings = merge_classes(root)
+            self._given = GivenMasks(root, found, self._said)
+            images = {entry.name: entry.image for entry in found}
+            origins = self._store.follow(images, functools.partial(self._adopt, renumberings))
             self.entries = {e.name: e for e in opened if e.image not in self._left_out}
             self._move_doubts(origins)
+
+    def _adopt(
+        self, renumberings: Mapping[Path, Mapping[int, int]], work: Work, copy: Slot
+    ) -> bool:
+        """Take in another store's classes. Where their numbers differ, write the work to `copy`."""
+        if work.slot.folder not in renumberings:
+            return False
+        own = set(read_classes(self.folder.parent, edited=False).classes)
+        self.save_classes(set(self._classes.classes) - own)
+        numbers, path = renumberings[work.slot.folder], work.find("records")
+        if not numbers:
+            return False
+        if proposal := work.find("proposals"):
+            labels = read_mask(proposal)
+            table = np.array([numbers.get(k, k) for k in range(labels.max() + 1)])
+            output.write_mask(copy.path("proposals"), table[labels], self._classes.top + 1)
+        if record := path and read_stored(path, Record):
+            record = record.renumbered(numbers)
+            write_stored(copy.path("records"), record)
+            if finished := record.finished:
+                mask = work.find("masks")
+                publish(finished, read_mask(mask) if mask else None, self._classes.top, copy)
+                if not record.state.done:
+                    write_atomically(copy.path("reopened"), b"")
+        return True
 
     def _move_doubts(self, origins: Mapping[str, Slot]) -> None:
         read = functools.cache(lambda folder: read_stored(folder / "project.json", Settings))
@@ -159,11 +183,26 @@ class Project:
 
     @property
     def settings(self) -> Settings:
-        return read_stored(self.folder / "project.json", Settings) or self._first_settings()
+        return read_stored(self.folder / "project.json", Settings) or Settings()
 
-    def _first_settings(self) -> Settings:
-        names = class_names(self.folder.parent)[:MAX_CLASSES]
-        return Settings(classes=Settings().classes_up_to(len(names), names))
+    @property
+    def classes(self) -> ClassList:
+        return self._given.convention.classes.with_changes(self._classes.classes)
+
+    @property
+    def top_label(self) -> int:
+        """The highest label in the data set's masks, at least 1. New classes come after it."""
+        return max(self._given.convention.top, 1)
+
+    def save_classes(self, changes: Iterable[LabelClass]) -> None:
+        """Store changes alone, so that the data set's own list still counts for the rest."""
+        with self._store.changing:
+            if changes := list(changes):
+                stored = read_changes(self.folder)
+                if (changed := stored.with_changes(changes)) != stored:
+                    self._store.lock()
+                    write_stored(self.folder / CLASSES_FILE, changed)
+                self._classes = self._classes.with_changes(changes)
 
     def save_settings(self, **changes: object) -> None:
         with self._store.changing:
@@ -187,6 +226,7 @@ class Project:
         with self._store.changing:
             self._store.claim(name, self.entry(name).image, image)
             self._store.flush()
+            self._keep_colours()
             marker = self.path("reopened", name)
             is_marked = self.path("masks", name).exists() and not marker.exists()
             if is_marked:
@@ -200,6 +240,15 @@ class Project:
             if record.is_beside_done:
                 self.complete(name, record)
 
+    def _keep_colours(self) -> None:
+        """Store the number of each colour in the masks, so that no new mask changes it."""
+        kept = {None, *(each.mask_colour for each in self._classes.classes)}
+        self.save_classes(
+            LabelClass(number=c.number, name=default_name(c.number), mask_colour=c.mask_colour)
+            for c in self._given.convention.classes.classes
+            if c.mask_colour not in kept
+        )
+
     def complete(self, name: str, record: Record) -> None:
         """Write the files of the state that was last marked as done, unless they are there."""
         path_of, finished = functools.partial(self.path, name=name), record.finished
@@ -209,8 +258,8 @@ class Project:
             if finished is not None:
                 self._store.lock()
                 write_atomically(path_of("reopened"), b"")
-                given, n_classes = self._given_labels(name), len(self.settings.classes)
-                publish(finished, given, n_classes, Slot(self.folder, name))
+                given = self._given.read(self.entry(name))
+                publish(finished, given, self.classes.top, Slot(self.folder, name))
                 if record.state.done:
                     remove(path_of("reopened"))
             elif record.is_beside_done:  # the user took back that it is done; redo restores it
@@ -253,20 +302,15 @@ class Project:
             self.entries = self.entries | {name: entry}
         return name
 
-    def _given_labels(self, name: str) -> Ints | None:
-        """The mask that an image came with."""
-        entry = self.entry(name)
-        if entry.mask is None:
-            return None
-        return np.asarray(replace(entry, classes={}).read().truth)
-
     def _start(self, name: str, shape: Shape) -> State:
-        entry, labels = self.entry(name), self._given_labels(name)
+        entry = self.entry(name)
+        labels = self._given.read(entry)
+        convention = replace(self._given.convention, classes=self.classes)
         if labels is None and (proposal := self.path("proposals", name)).exists():
-            labels = read_mask(proposal)
+            labels, convention = read_mask(proposal), replace(convention, has_instances=False)
         if labels is None:
             return starting.from_seeds(entry, shape)
-        return starting.from_labels(entry, labels) if labels.shape == shape else State()
+        return starting.from_labels(entry, labels, convention) if labels.shape == shape else State()
 
 
 def _servable(entries: Sequence[Entry], source: Path, root: Path) -> list[Entry]:

@@ -13,11 +13,9 @@ from ..data.hints import BACKGROUND, OBJECT
 from ..io import output
 from ..io.edits import Slot
 from ..io.marks import GREY
+from ..io.paint import MAX_PAINTS
 from ..io.seeds import write_seeds
 from .record import Draft, Record, State, Stroke
-
-#: Small numbers that are rarer than this beside 255 are refused by `read_mask` as stray values.
-LEAST_KNOWN = 0.0025
 
 
 def publish(record: Record, given: Ints | None, n_classes: int, slot: Slot) -> None:
@@ -43,10 +41,12 @@ def _write(
     classes = state.labels(shape, by_class=True)
     seeds = _class_seeds(state, classes)
     marked = np.unique(seeds[seeds >= OBJECT]) - 1
-    if len(marked) and np.array_equal(marked, np.unique(classes[classes > 0])):
+    if 0 < marked.max(initial=0) < MAX_PAINTS - 1 and np.array_equal(
+        marked, np.unique(classes[classes > 0])
+    ):
         write_seeds(path_of("seeds"), seeds)
     output.write_mask(path_of("objects"), state.labels(shape, by_class=False), 256)
-    values, palette = output.mask_values(classes, max(n_classes, 1) + 1)
+    values, palette = output.mask_values(classes, min(max(n_classes, 1), 254) + 1)
     if given is not None and given.shape == shape and given.min() == UNKNOWN:
         unknown = (given == UNKNOWN) & (classes == 0) & ~_called_background(record)
         values, palette = _with_unknown(values, palette, unknown)
@@ -58,7 +58,7 @@ def _class_seeds(state: State, classes: Ints) -> Ints:
     marked = np.zeros(classes.shape, bool)
     for piece in state.pieces:
         marked |= piece.draft.seeds(classes.shape) >= BACKGROUND
-    return (classes + 1) * marked
+    return (classes.astype(np.int32) + 1) * marked
 
 
 def _called_background(record: Record) -> Mask:
@@ -68,9 +68,8 @@ def _called_background(record: Record) -> Mask:
 
 
 def _with_unknown(values: Ints, palette: Ints | None, unknown: Mask) -> tuple[Ints, Ints | None]:
-    """128 between 0 and 255, or 255 beside classes. With no object, either would be read as one."""
-    least = 0 if palette is None else LEAST_KNOWN * np.count_nonzero(unknown)
-    if np.count_nonzero(values) <= least:
+    """128 between 0 and 255, or 255 beside classes. In 16 bits, every value is a class."""
+    if values.dtype != np.uint8 or not values.any():
         return values, palette
     if palette is None:
         return np.where(unknown, np.uint8(128), values), None

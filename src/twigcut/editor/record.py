@@ -2,24 +2,26 @@
 
 import base64
 import zlib
-from typing import Annotated, Final, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, Final, Literal, Self
 
 import numpy as np
 from PIL import Image, ImageDraw
 from pydantic import Field
+from scipy import ndimage
 
 from .._utils.arrays import Ints, Mask, Shape
+from .._utils.limits import MAX_LABELS
 from .._utils.outline import bounds
 from .._utils.resample import resize_any
 from ..data.hints import BACKGROUND, OBJECT
 from ..io.stored import Stored
 
-FORMAT_VERSION: Final = 1
-MAX_CLASSES = 60
+FORMAT_VERSION: Final = 2
 REMEMBERED_REQUESTS = 200
 
 Coordinate = Annotated[int, Field(ge=-100_000, le=1_000_000)]
-ClassNumber = Annotated[int, Field(ge=1, le=MAX_CLASSES)]
+ClassNumber = Annotated[int, Field(ge=1, le=MAX_LABELS)]
 
 
 class Region(Stored):
@@ -78,6 +80,8 @@ class Draft(Stored):
     keep: Region | None = None
     #: A data set's seeds on the background and on the object, which lie under the strokes.
     given: tuple[Region, Region] | None = None
+    #: Whether it stands for all of a plain mask, each of whose connected components is an object.
+    is_semantic: bool = False
 
     def seeds(self, drawn: Shape, shape: Shape | None = None) -> Ints:
         """On the image that was `drawn` on, or on a copy of another shape."""
@@ -144,15 +148,25 @@ class State(Stored):
 
     def labels(self, shape: Shape, by_class: bool) -> Ints:
         """The finished objects, by their classes or their own numbers. Later ones lie on top."""
-        labels = np.zeros(shape, np.uint8 if by_class else np.uint16)
+        labels = np.zeros(shape, np.uint16 if by_class else np.int32)
         for piece in self.pieces:
             piece.mask.paint(labels, piece.draft.class_number if by_class else piece.draft.number)
+        for piece in () if by_class else self.pieces:
+            if piece.draft.is_semantic:
+                split_object(labels, piece.draft.number)
         return labels
+
+
+def split_object(labels: Ints, number: int) -> None:
+    """Give each of an object's connected components but the first a new number, in place."""
+    components, _ = ndimage.label(labels == number, np.ones((3, 3)))
+    labels[components > 1] = components[components > 1] + labels.max() - 1
 
 
 class Record(Stored):
     format: Literal["twigcut-edits"] = "twigcut-edits"
-    version: Literal[1] = FORMAT_VERSION
+    #: Version 1 has no `is_semantic`, and at most 60 classes.
+    version: Literal[1, 2] = FORMAT_VERSION
     shape: tuple[int, int]
     #: What there was before the first step: an existing mask, or a proposal.
     start: State = State()
@@ -186,6 +200,21 @@ class Record(Stored):
         step = self.steps[n_steps - 1] if 0 < n_steps <= len(self.steps) else None
         return isinstance(step, Change) and step.done
 
+    def renumbered(self, classes: Mapping[int, int]) -> Self:
+        """Return the record with these class numbers changed, in all its steps."""
+
+        def changed(value: Any) -> Any:
+            if isinstance(value, tuple):
+                return [*map(changed, value)]
+            if not isinstance(value, dict):
+                return value
+            return {
+                key: classes.get(each, each) if key == "class_number" else changed(each)
+                for key, each in value.items()
+            }
+
+        return self.model_validate(changed(self.model_dump()) | {"version": FORMAT_VERSION})
+
     def with_step(self, step: Step, request: str) -> Self:
         steps = (*self.steps[: self.n_applied], step)
         return self.model_copy(update={"steps": steps}).moved(1, request)
@@ -193,6 +222,7 @@ class Record(Stored):
     def moved(self, n_steps: int, request: str) -> Self:
         """Forwards or back in the history, as far as it goes."""
         update = {
+            "version": FORMAT_VERSION,
             "n_applied": min(max(self.n_applied + n_steps, 0), len(self.steps)),
             "revision": self.revision + 1,
             "requests": (*self.requests, request)[-REMEMBERED_REQUESTS:],

@@ -3,6 +3,7 @@
 import functools
 import secrets
 import threading
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -13,12 +14,13 @@ from pydantic import BaseModel, Field
 from .._web import server
 from ..errors import InputError
 from ..io import drawing
+from ..io.classes import HexColour, LabelClass
 from ..io.output import encoded, mask_picture
 from ..models import Model, load_model
 from . import pictures
 from .learning import Learner, Status
-from .project import Class, Project
-from .record import MAX_CLASSES, Record
+from .project import Project
+from .record import ClassNumber, Record
 from .session import Action, ImageSession, Method
 from .sessions import ImageSessions
 
@@ -37,8 +39,17 @@ class Posted(BaseModel):
     action: Action
 
 
+class Class(BaseModel):
+    #: By default its position in the list, from 1.
+    number: ClassNumber | None = None
+    name: str = Field(max_length=1000)
+    colour: HexColour
+
+
 class Classes(BaseModel):
-    classes: tuple[Class, ...] = Field(min_length=1, max_length=MAX_CLASSES)
+    """Those to change or add. The others stay as they are."""
+
+    classes: tuple[Class, ...] = Field(min_length=1)
 
 
 class Editor:
@@ -54,7 +65,7 @@ class Editor:
         self._learner = Learner(project)
         # A bad model or project file is refused now, and not in the page.
         self._desks = ImageSessions(project, self._method(self._first_model))
-        project.settings  # noqa: B018
+        project.settings, project.classes  # noqa: B018
 
     def overview(self) -> dict[str, Any]:
         self._project.follow_files()
@@ -75,7 +86,7 @@ class Editor:
                 {"name": name, "status": status(name), "doubt": settings.doubts.get(name)}
                 for name in project.entries
             ],
-            "classes": settings.classes_up_to(1),
+            "classes": self._shown_classes([1, project.top_label]),
             "models": [*project.models, *self._given],
             "model": self._first_model,
         }
@@ -105,7 +116,7 @@ class Editor:
 
     def finished(self, name: str) -> Response:
         desk = self._desks[name]
-        classes = self._project.settings.classes_up_to(MAX_CLASSES)
+        classes = self._project.classes
         return Response(
             pictures.finished(desk.record.state, desk.shape, classes), media_type="image/png"
         )
@@ -142,12 +153,15 @@ class Editor:
             picture = drawing.cut_out(self._project.entry(name).open_image(), labels > 0)
         else:
             picture = mask_picture(
-                labels, 256 if what == "objects" else len(self._project.settings.classes) + 1
+                labels, 256 if what == "objects" else self._project.classes.top + 1
             )
         return Response(encoded(picture), media_type="image/png")
 
     def set_classes(self, posted: Classes) -> None:
-        self._project.save_settings(classes=posted.classes)
+        self._project.save_classes(
+            LabelClass(number=each.number or k, name=each.name, colour=each.colour)
+            for k, each in enumerate(posted.classes, 1)
+        )
 
     async def add_image(self, name: str, request: Request) -> dict[str, str]:
         if int(request.headers.get("content-length", 0)) > MAX_UPLOAD:
@@ -170,6 +184,15 @@ class Editor:
             raise InputError(f"there is no model {name}; choose another")
         return load_model(models[name])
 
+    def _shown_classes(self, used: Iterable[int]) -> list[dict[str, Any]]:
+        """The listed classes, and those that are in use."""
+        listed = self._project.classes
+        unlisted = set(used).difference(each.number for each in listed.classes)
+        return [
+            {"number": each.number, "name": each.name, "colour": pictures.colour_of(each)}
+            for each in listed.with_classes(map(listed.get, unlisted)).classes
+        ]
+
     def _summary(self, desk: ImageSession, record: Record) -> dict[str, Any]:
         state = record.state
         drafts = [state.draft, *(piece.draft for piece in state.pieces)]
@@ -184,9 +207,7 @@ class Editor:
             "done": state.done,
             "is_kept": state.draft.keep is not None,
             "has_given_seeds": state.draft.given is not None,
-            "classes": self._project.settings.classes_up_to(
-                max(each.class_number for each in drafts)
-            ),
+            "classes": self._shown_classes(each.class_number for each in drafts),
             "draft": state.draft.model_dump(exclude={"prior", "keep", "given"}),
             "objects": [
                 piece.draft.model_dump(include={"number", "class_number"})

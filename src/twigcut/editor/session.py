@@ -17,7 +17,7 @@ from ..segmentation.canvas import Canvas
 from ..skeleton.connect import without_islands
 from .commands import Command, Situation, change_for
 from .project import Project
-from .record import Box, Change, Draft, Record, Region, State, Stroke
+from .record import Box, Change, Draft, Record, Region, State, Stroke, split_object
 
 
 class Method(NamedTuple):
@@ -107,6 +107,8 @@ class ImageSession:
             labels[self.mask(method, state)] = (
                 state.draft.class_number if by_class else state.draft.number
             )
+            if state.draft.is_semantic and not by_class:
+                split_object(labels, state.draft.number)
         return labels
 
     @cached_property

@@ -2,41 +2,42 @@
 
 import numpy as np
 from scipy import ndimage
+from skimage.measure import label
 
 from .._utils.arrays import Ints, Shape
 from ..data.hints import BACKGROUND, OBJECT
-from ..errors import FileError
+from ..io.convention import Convention
 from ..io.dataset import Entry
 from ..io.marks import read_strokes
 from ..io.objects import classes_of, numbered_objects, objects_beside
 from ..io.seeds import Strokes
-from ..models.automatic import MAX_LABELS
-from .record import MAX_CLASSES, Draft, Piece, Region, State
+from .record import Draft, Piece, Region, State
 
 
-def from_labels(entry: Entry, labels: Ints) -> State:
-    """One object is the accepted draft, and several are finished."""
+def from_labels(entry: Entry, labels: Ints, convention: Convention) -> State:
+    """Make the objects that `export` would see, each with its label as its class.
+
+    One object, or all of a plain mask, is the accepted draft. Several are finished.
+    """
     labels = np.maximum(labels, 0)
     objects = numbered_objects(objects_beside(entry), labels)
-    if objects is None and labels.max() >= MAX_LABELS:  # many numbers are objects
-        objects, labels = labels, np.minimum(labels, 1)
-    objects = labels if objects is None else objects  # and few are classes
-    classes, labels = classes_of(objects, labels), objects
-    if max(classes.values(), default=0) > MAX_CLASSES:
-        raise FileError(
-            f"{entry.mask} has a class above {MAX_CLASSES}, the most that the editor takes"
-        )
-    boxes = ndimage.find_objects(labels)
+    is_plain = labels.max() == 1 and convention.classes.top <= 1
+    if objects is None and is_plain and (convention.has_plain or not convention.has_instances):
+        return State(draft=Draft(keep=Region.of(labels > 0), is_semantic=True))
+    if objects is None and not convention.has_instances:
+        objects = label(labels)
+    objects = labels if objects is None else objects
+    boxes = ndimage.find_objects(objects)
     pieces = tuple(
         Piece(
-            draft=Draft(number=k, class_number=classes[number]),
-            mask=Region.of(labels[boxes[number - 1]] == number, boxes[number - 1]),
+            draft=Draft(number=number, class_number=class_number),
+            mask=Region.of(objects[boxes[number - 1]] == number, boxes[number - 1]),
         )
-        for k, number in enumerate(classes, 1)
+        for number, class_number in classes_of(objects, labels).items()
     )
     if len(pieces) == 1:
         return State(draft=pieces[0].reopened())
-    return State(draft=Draft(number=len(pieces) + 1), pieces=pieces)
+    return State(draft=Draft(number=len(boxes) + 1), pieces=pieces)
 
 
 def from_seeds(entry: Entry, shape: Shape) -> State:

@@ -4,7 +4,7 @@ import logging
 import os
 import threading
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -48,10 +48,13 @@ class Store:
                     ) from None
             self._locks[folder] = lock
 
-    def follow(self, images: Mapping[str, Path]) -> dict[str, Slot]:
+    def follow(
+        self, images: Mapping[str, Path], adopt: Callable[[Work, Slot], bool]
+    ) -> dict[str, Slot]:
         """Move each image's work to its name. Return where that which moved has come from.
 
-        Work that is in the way is detached, and comes back with its image.
+        Work that is in the way is detached, and comes back with its image. Work that is to move is
+        first passed to `adopt`, which may write a changed copy to the slot and say so.
         """
         self.stores = edits.find_stores(self.folder.parent, images.values())
         try:
@@ -81,6 +84,11 @@ class Store:
                 staying.append(work)
         staying += [work for slot, work in own.items() if work.slot == slot]
         moving = {slot: work for slot, work in own.items() if work.slot != slot}
+        origins = {slot.name: work.slot for slot, work in moving.items()}
+        for slot, work in moving.items():
+            if adopt(work, copy := self._parked(work).slot):
+                moving[slot] = replace(work, slot=copy)
+                leaving.append(Work(work.slot))
         self._works = {work.slot: work for work in staying}
         if moving or leaving:
             # By way of free slots, so that names can be swapped.
@@ -93,7 +101,7 @@ class Store:
         elif not set(works).issuperset(staying):
             with suppress(WriteError):  # it only saves the next start some reading
                 self._write_index()
-        return {slot.name: work.slot for slot, work in moving.items()}
+        return origins
 
     def note(self, name: str, image: Path) -> None:
         """Take in a new image, whose name has no work."""
@@ -183,6 +191,6 @@ def _report(moved: Mapping[Slot, Work], detached: Iterable[Work]) -> None:
     for work in detached:
         if work.find("records"):
             logger.warning(
-                f"The earlier work named {work.slot.name} is for another image, or was superseded; "
+                f"The earlier work named {work.slot.name} is for another image, or outdated; "
                 f"it is kept in {work.slot.folder}"
             )

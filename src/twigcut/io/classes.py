@@ -15,7 +15,7 @@ from .._utils.files import write_atomically
 from .._utils.limits import MAX_LABELS
 from .._utils.text import read_text
 from ..errors import FileError
-from . import folders
+from . import edits, folders
 from .stored import Stored, read_stored, write_stored
 
 NAMES_FILE, CLASSES_FILE = "classes.txt", "classes.json"
@@ -35,6 +35,12 @@ class LabelClass(Stored):
     mask_colour: HexColour | None = None
     #: Its id in the annotations that it was imported from, such as a COCO category's.
     source_id: int | None = None
+
+    @property
+    def is_declared(self) -> bool:
+        """Whether someone has described it. Else it only keeps a number, or a mask's colour."""
+        is_named = self.name != default_name(self.number)
+        return is_named or self.colour is not None or self.source_id is not None
 
 
 class ClassList(Stored):
@@ -69,6 +75,35 @@ class ClassList(Stored):
         by_number = {each.number: each for each in (*self.classes, *classes)}
         return self.model_copy(update={"classes": self._sort(tuple(by_number.values()))})
 
+    def with_changes(self, changes: Iterable[LabelClass]) -> Self:
+        """Return a list with what these classes state. What they leave open stays as it is."""
+        known = {each.number: each for each in self.classes}
+        return self.with_classes(
+            known.get(each.number, each).model_copy(
+                update=each.model_dump(
+                    exclude_none=True, exclude=set() if each.is_declared else {"name"}
+                )
+            )
+            for each in changes
+        )
+
+    def merge(self, other: "ClassList") -> tuple[Self, dict[int, int]]:
+        """Add another list's classes by name. Also return the numbers that have to change."""
+        merged, renumbering = self, {}
+        for each in other.classes:
+            number = each.number
+            if each.name != default_name(number):
+                namesakes = [own.number for own in merged.classes if own.name == each.name]
+                if namesakes and number not in namesakes:
+                    number = namesakes[0]
+                elif not namesakes and merged.get(number).name != default_name(number):
+                    number = max(merged.top, other.top) + 1
+            if merged.get(number).name == default_name(number):
+                merged = merged.with_changes([each.model_copy(update={"number": number})])
+            if number != each.number:
+                renumbering[each.number] = number
+        return merged, renumbering
+
     def with_mask_colours(self, colours: Iterable[str]) -> Self:
         """Return a list in which each ``#rrggbb`` has a class, and known colours keep theirs.
 
@@ -91,20 +126,38 @@ def default_name(number: int) -> str:
 def read_classes(source: Path, edited: bool = True) -> ClassList:
     """Read the classes of a data set, a folder of masks, or a mask in a data set.
 
-    The editor's list wins, unless `edited` is false. With no list, the result is empty.
+    What was changed in the editor wins, unless `edited` is false. With no list it is empty.
     """
     root = source.absolute() if source.is_dir() else source.absolute().parent
     if root.name in folders.MASKS and root.with_name("images").is_dir():
         return read_classes(root.parent, edited)
     if source.is_file():
         return ClassList()
-    edits = root / folders.EDITS
-    found = (_read_folder(edits) or _read_project(edits)) if edited else None
-    return found or _read_folder(root) or _read_folder(root / "masks") or ClassList()
+    root = edits.root_of(root)
+    return merge_classes(root)[0] if edited else _read_own(root)
+
+
+def merge_classes(root: Path) -> tuple[ClassList, dict[Path, dict[int, int]]]:
+    """Return the classes with the changes of all the editor's stores, and their renumberings."""
+    classes = _read_own(root).with_changes(read_changes(root / folders.EDITS).classes)
+    renumberings = {}
+    for store in edits.find_inner_stores(root):
+        listed = _read_own(store.parent).with_changes(read_changes(store).classes)
+        classes, renumberings[store] = classes.merge(listed)
+    return classes, renumberings
+
+
+def read_changes(store: Path) -> ClassList:
+    """Read what was changed about the classes in the editor."""
+    return _read_folder(store) or _read_project(store) or ClassList()
+
+
+def _read_own(root: Path) -> ClassList:
+    return _read_folder(root) or _read_folder(root / "masks") or ClassList()
 
 
 def write_classes(folder: Path, classes: ClassList) -> None:
-    """Store the list in a data set's root, or in the editor's folder."""
+    """Store the list in a data set's root."""
     lines = (" ".join(each.name.split()) or "unnamed" for each in classes.classes)
     text = "".join(f"{line}\n" for line in lines)
     write_stored(folder / CLASSES_FILE, classes)
@@ -136,13 +189,13 @@ def _read_folder(folder: Path) -> ClassList | None:
     )
 
 
-def _read_project(edits: Path) -> ClassList | None:
+def _read_project(store: Path) -> ClassList | None:
     """Read the classes that 0.4.0's editor kept in its settings."""
     try:
-        listed = json.loads((edits / "project.json").read_bytes()).get("classes", ())
+        listed = json.loads((store / "project.json").read_bytes()).get("classes", ())
         classes = tuple(LabelClass(**{"number": k, **each}) for k, each in enumerate(listed, 1))
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (OSError, ValueError, AttributeError, TypeError):
-        raise FileError(f"{edits / 'project.json'} is damaged; restore it, or remove it") from None
+        raise FileError(f"{store / 'project.json'} is damaged; restore it, or remove it") from None
     return ClassList(classes=classes) if classes else None

@@ -71,6 +71,11 @@ class Convention:
     #: For predictions, the truth's number of each label.
     renumbering: Mapping[int, int] = field(default_factory=dict)
 
+    @property
+    def has_plain(self) -> bool:
+        """Whether some masks are plain ones, with a white object."""
+        return self.colours.get("#ffffff") == 1
+
     def with_classes_of(self, source: Path) -> Self:
         """Add the class list of a data set, or of a folder of masks."""
         is_listed = len(read_classes(source, edited=False).classes) > 1
@@ -183,7 +188,7 @@ class Convention:
             is_plain={*shown.values()} <= {1} and not (is_numbered and shown),
             has_instances=any(len(each) > 1 for each in found)
             and not self.has_classes
-            and len(listed.classes) < 2,
+            and not any(each.is_declared and each.number > 1 for each in listed.classes),
             top=max(shown.values(), default=0),
             colours={mark.hex: label for mark, label in shown.items() if mark.colour}
             | {each.mask_colour: each.number for each in classes.classes if each.mask_colour},

@@ -15,8 +15,9 @@ from ..data.examples import Example, as_truth
 from ..data.images import ImageOptions
 from ..errors import FileError, InputError, TwigcutError
 from . import folders
+from .classes import merge_classes
 from .convention import Convention
-from .edits import Work, has_edits
+from .edits import Work, has_edits, root_of
 from .images import ImageFile, size_of
 from .marks import Mark, MarkName, Painting, find_mark, read_painting, read_strokes
 from .matching import find_finished
@@ -181,7 +182,8 @@ def open_dataset(root: Path, convention: Convention, options: ImageOptions) -> D
         entries = by_class(entries)
     if is_edited:
         done = find_finished(root, {entry.name: entry.image for entry in entries})
-        entries = tuple(_edited(entry, done.get(entry.name), is_scribbled) for entry in entries)
+        numbers = merge_classes(root_of(root))[1]
+        entries = tuple(_edited(e, done.get(e.name), is_scribbled, numbers) for e in entries)
     elif not is_scribbled:
         require_files(entries, "mask", root / "masks")
         if has_seeds:
@@ -219,12 +221,20 @@ def _without_blank_seeds(entry: Entry) -> Entry:
     return entry
 
 
-def _edited(entry: Entry, work: Work | None, without_seeds: bool) -> Entry:
-    """With the editor's mask and strokes, if it is done there."""
+def _edited(
+    entry: Entry, work: Work | None, without_seeds: bool, numbers: Mapping[Path, Mapping[int, int]]
+) -> Entry:
+    """With the editor's mask and strokes, if it is done there.
+
+    `numbers` has the classes that each store numbers otherwise.
+    """
     if work is None:
         return entry
     mask, seeds, objects = map(work.find, ("masks", "seeds", folders.OBJECTS))
-    convention = replace(entry.convention, background=0, labels=None)  # it is twigcut's own
+    renumbering = numbers.get(work.slot.folder, {})
+    # It is twigcut's own.
+    convention = replace(entry.convention, background=0, labels=None, renumbering=renumbering)
+    seeds = None if renumbering else seeds
     edited = replace(entry, mask=mask, objects=objects, convention=convention)
     if without_seeds or seeds:
         return replace(

@@ -111,12 +111,24 @@ def has_edits(folder: Path) -> bool:
     root = root_of(folder)
     inner = folder.relative_to(root).parts
     own = root.joinpath(EDITS, "records", *inner[inner[:1] == ("images",) :])
-    below = os.walk(folder / "images" if (folder / "images").is_dir() else folder)
-    inner_stores = (Path(parent, EDITS) for parent, names, _ in below if EDITS in names)
-    stores = itertools.chain([folder / EDITS], inner_stores)
-    return own.is_dir() or any(
-        (store / part).is_dir() for store in stores for part in ("records", "masks", DETACHED)
-    )
+    stores = itertools.chain([folder / EDITS], _stores_below(folder))
+    return own.is_dir() or any(map(_has_work, stores))
+
+
+def find_inner_stores(root: Path) -> list[Path]:
+    """Return the stores further in that still hold work."""
+    return find_stores(root, filter(_has_work, _stores_below(root)))[1:]
+
+
+def _stores_below(folder: Path) -> Iterator[Path]:
+    for parent, names, _ in os.walk(folder / "images" if (folder / "images").is_dir() else folder):
+        if EDITS in names:
+            names.remove(EDITS)
+            yield Path(parent, EDITS)
+
+
+def _has_work(store: Path) -> bool:
+    return any((store / part).is_dir() for part in ("records", "masks", DETACHED))
 
 
 def find_stores(root: Path, images: Iterable[Path]) -> list[Path]:

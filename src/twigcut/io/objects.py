@@ -16,7 +16,7 @@ from .._utils.outline import bounds
 from ..data.images import ImageOptions
 from ..errors import FileError
 from . import folders
-from .classes import ClassList, read_classes
+from .classes import ClassList
 from .convention import Convention
 from .dataset import Entry, by_class, open_dataset
 from .edits import has_edits
@@ -66,8 +66,8 @@ class Labelled:
 
             objects = label(labels)
         elif objects is None:
-            objects, labels = labels, np.minimum(labels, 1)
-        return objects, classes_of(objects, labels)
+            objects = labels
+        return objects, classes_of(objects, labels if self.has_classes else np.minimum(labels, 1))
 
 
 def numbered_objects(path: Path | None, labels: Ints) -> Ints | None:
@@ -100,8 +100,8 @@ def find_labelled(source: Path, said: Convention, skip: Path | None = None) -> l
             path.relative_to(root).as_posix(),
             path,
             partial(_read_labels, path, convention),
-            not convention.has_instances,
-            convention.colours.get("#ffffff") == 1,
+            not convention.has_instances or find_objects(root, name) is not None,
+            convention.has_plain,
             objects=find_objects(root, name),
             classes=convention.classes,
         )
@@ -136,11 +136,6 @@ def carry_objects(objects: Ints, before: Ints, after: Ints) -> Ints:
     return carried
 
 
-def class_names(root: Path) -> tuple[str, ...]:
-    classes = read_classes(root)
-    return tuple(classes.get(number).name for number in range(1, classes.top + 1))
-
-
 def objects_beside(entry: Entry) -> Path | None:
     """The file of objects' numbers that goes with a data set's mask."""
     if entry.mask is None or entry.objects:
@@ -163,8 +158,8 @@ def _of_dataset(root: Path, said: Convention) -> list[Labelled]:
             f"{e.name}{folders.ending_of(e.image)}",
             e.mask,
             partial(truth, e),
-            not e.convention.has_instances,
-            e.convention.colours.get("#ffffff") == 1,
+            not e.convention.has_instances or (objects_beside(e) is not None and not e.objects),
+            e.convention.has_plain,
             e.image,
             objects_beside(e),
             e.convention.classes,

@@ -15,7 +15,7 @@ const POLL_MS = 400;
 
 addEventListener("unhandledrejection", (event) => complain(event.reason));
 const overview = await get("overview").catch(giveUp);
-let { classes } = overview;
+let classes = byNumber(overview.classes);
 
 const stage = new Stage($("#stage"), (zoom) => ($("#zoom").textContent = `${Math.round(100 * zoom)}%`));
 const sheet = new Sheet(stage, showState);
@@ -54,14 +54,14 @@ async function open(name) {
 function showState() {
   const { draft, objects, done, ...state } = sheet.state;
   outbox.saw(sheet.name, state);
-  if (state.classes.length > classes.length) classes = state.classes;
+  classes = new Map([...byNumber(state.classes), ...classes].sort(([a], [b]) => a - b));
   showClasses(classes, draft.class_number, { pick: (number) => send({ kind: "class", number }), edit: editClass });
   showObjects(objects, classes, send);
   $("#draft-title").textContent = `Object ${draft.number}${state.is_kept ? ", accepted" : ""}`;
   $("#done").textContent = done ? "✓ Done" : "Mark as done";
   $('[data-do="undo"]').disabled = !state.can_undo;
   $('[data-do="redo"]').disabled = !state.can_redo;
-  stage.show({ objects, colour: classes[draft.class_number - 1].colour });
+  stage.show({ objects, colour: classes.get(draft.class_number).colour });
   showUnsaved();
 }
 
@@ -91,9 +91,13 @@ function showOverview({ images, models }, model) {
   $("#model").replaceChildren(...models.map((name) => new Option(name, name, false, name === model)));
 }
 
-async function editClass(place, change) {
-  classes = classes.toSpliced(place, 1, { ...classes[place], ...change });
-  await post("set_classes", {}, { classes });
+function byNumber(listed) {
+  return new Map(listed.map((each) => [each.number, each]));
+}
+
+async function editClass(number, change) {
+  classes.set(number, { ...classes.get(number), ...change });
+  await post("set_classes", {}, { classes: [classes.get(number)] });
   if (sheet.state) showState();
   sheet.loadFinished();
 }
@@ -141,9 +145,9 @@ const commands = {
   dismiss: () => say(""),
   addImages: () => $("#files").click(),
   async addClass() {
-    const number = classes.length + 1;
+    const number = Math.max(...classes.keys()) + 1;
     await send({ kind: "class", number });
-    if (classes.length === number) await editClass(number - 1, {});
+    if (classes.has(number)) await editClass(number, {});
     $("#classes > :last-child [type='text']").select();
   },
   resetTones() {

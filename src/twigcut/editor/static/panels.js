@@ -5,16 +5,11 @@ import { $, fromTemplate } from "./dom.js";
 /** Rows are kept, so that an answer from the server never takes the focus or half a name away. */
 export function showClasses(classes, current, { pick, edit }) {
   const list = $("#classes");
-  classes.forEach(({ name, colour }, place) => {
-    if (!list.children[place]) {
-      const row = list.appendChild(fromTemplate("class-item"));
-      const [radio, swatch, text] = row.children;
-      Object.assign(radio, { value: place + 1, onchange: () => pick(place + 1) });
-      Object.assign(swatch, { ariaLabel: `Colour of class ${place + 1}`, onchange: () => edit(place, { colour: swatch.value }) });
-      Object.assign(text, { ariaLabel: `Name of class ${place + 1}`, onchange: () => edit(place, { name: text.value }) });
-    }
-    const [radio, swatch, text] = list.children[place].children;
-    Object.assign(radio, { checked: place + 1 === current, ariaLabel: name });
+  [...classes.values()].forEach(({ number, name, colour }, index) => {
+    const [radio, swatch, text] = (list.children[index] ?? list.appendChild(fromTemplate("class-item"))).children;
+    Object.assign(radio, { value: number, checked: number === current, ariaLabel: name, onchange: () => pick(number) });
+    Object.assign(swatch, { ariaLabel: `Colour of class ${number}`, onchange: () => edit(number, { colour: swatch.value }) });
+    Object.assign(text, { ariaLabel: `Name of class ${number}`, onchange: () => edit(number, { name: text.value }) });
     if (document.activeElement !== swatch) swatch.value = colour;
     if (document.activeElement !== text) text.value = name;
   });
@@ -22,7 +17,7 @@ export function showClasses(classes, current, { pick, edit }) {
 
 export function showObjects(objects, classes, send) {
   const rows = objects.map(({ number, class_number }) => {
-    const [row, { name, colour }] = [fromTemplate("object-item"), classes[class_number - 1]];
+    const [row, { name, colour }] = [fromTemplate("object-item"), classes.get(class_number)];
     const [reopen, remove] = row.children;
     $("i", row).style.background = colour;
     $("span", row).textContent = `${number} ${name}`;
