@@ -138,6 +138,17 @@ def test_another_object_inherits_no_id_and_no_crowd_flag(run, imported):
     assert "5 imported annotations, 1 of them crowds, match no object" in errors
 
 
+def test_a_part_that_is_repainted_is_an_object_of_its_own(run, imported):
+    mask = twigcut.read_mask("set/masks/a.png").copy()
+    mask[40:42, 2:12] = 4
+    twigcut.write_mask("set/masks/a.png", mask)
+    *_, crowd, part = exported(run)[0].anns.values()
+    assert [(each["category_id"], each["iscrowd"], each["area"]) for each in (crowd, part)] == [
+        (17, 1, 180),
+        (2**40, 0, 20),
+    ]
+
+
 def test_a_newer_record_is_refused(run, imported):
     path = Path("set/imported.json")
     path.write_text(json.dumps(json.loads(path.read_text()) | {"version": 2}))

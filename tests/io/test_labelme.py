@@ -22,7 +22,7 @@ def test_shapes_have_the_pixels_that_labelme_gives_them(run):
     assert run("import", FIXTURES / "labelme.json", "-o", "set")[0] == 0
     classes, instances, _ = np.moveaxis(np.array(Image.open(FIXTURES / "labelme-drawn.png")), 2, 0)
     truth = twigcut.read_dataset("set")[0].truth
-    assert (truth == classes % 255).all()
+    assert (truth == classes.astype(np.int8)).all()
     assert (twigcut.read_mask("set/objects/scan.png") == instances * (truth > 0)).all()
     assert Path("set/classes.txt").read_text() == "bug\nleaf\nroot\n"
 
@@ -51,6 +51,20 @@ def test_the_embedded_image_stands_in_for_a_file_that_does_not_fit(run, on_disk,
     assert run("import", "labels", "-o", "set")[0] == 0
     assert [path.name for path in Path("set/images").iterdir()] == [expected]
     assert twigcut.read_dataset("set")[0].image.shape == (64, 80)
+
+
+@pytest.mark.parametrize("n_classes", [0, 1, 300])
+def test_what_is_ignored_is_unknown(run, n_classes):
+    def pixel(label, k):
+        return {"label": label, "points": [[k % 80, k // 80]] * 2, "shape_type": "rectangle"}
+
+    save("labels/a.json", imagePath="a", shapes=[pixel("__ignore__", 0)])
+    shapes = [pixel(f"{k:03}", k) for k in range(n_classes)]
+    save("labels/b.json", imagePath="b", shapes=[*shapes, pixel("__ignore__", n_classes)])
+    assert run("import", "labels", "-o", "set")[0] == 0
+    first, second = (each.truth.ravel().tolist() for each in twigcut.read_dataset("set"))
+    assert first[:2] == [-1, 0]
+    assert second[: n_classes + 2] == [*range(1, n_classes + 1), -1, 0]
 
 
 def test_folders_may_name_their_images_alike(run):

@@ -72,9 +72,14 @@ class Labelled:
 
 def numbered_objects(path: Path | None, labels: Ints) -> Ints | None:
     """The objects' own numbers, unless the mask has changed since they were written."""
-    objects = None if path is None else np.maximum(read_mask(path, ignore="none"), 0)
-    if objects is None or np.array_equal(objects > 0, labels > 0):
-        return objects
+    if path is None:
+        return None
+    objects = np.maximum(read_mask(path, ignore="none"), 0)
+    if np.array_equal(objects > 0, labels > 0):
+        classes = np.zeros(int(objects.max()) + 1, labels.dtype)
+        classes[objects] = labels
+        if ((classes[objects] == labels) | (objects == 0)).all():  # none is repainted in part
+            return objects
     logging.getLogger("twigcut").warning(f"Ignored {path}, which no longer matches its mask.")
     return None
 

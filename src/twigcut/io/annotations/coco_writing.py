@@ -37,7 +37,8 @@ def describe_image(
     matches, kept = {}, {}
     if former and size.items() <= entry.items():
         drawn = rasterise(former, objects.shape)
-        if not (source.objects and np.array_equal(read_mask(source.objects), objects)):
+        own = read_mask(source.objects, ignore="none") if source.objects else None
+        if own is None or not np.array_equal(own, objects):
             # Connected components would merge the objects that touch, and split the crowds.
             labels = np.array([classes.get(k, 0) for k in range(objects.max() + 1)])[objects]
             objects = follow_edits(drawn.objects, labels)
