@@ -82,6 +82,7 @@ def test_any_labels_that_we_write_read_back_the_same(tmp_path, seed):
 
 def test_near_colours_are_never_merged(tmp_path):
     make_set(tmp_path, [paint(np.minimum(BARS, 1), VOC[0], colour) for colour in VOC[1:]])
+    assert labels_in(tmp_path, background=0) == labels_in(tmp_path)
     assert sorted(top for _, top in labels_in(tmp_path)) == list(range(1, len(VOC)))
 
 
@@ -259,7 +260,10 @@ def test_a_trimap_as_painted_gives_its_seeds(tmp_path, grey, blur):
     seeds = np.select([DISTANCE < -4, DISTANCE > 4], [2, 1])
     trimap = ndimage.gaussian_filter(paint(seeds, grey, 0, 255), blur)
     Image.fromarray(trimap).convert("RGB").save(tmp_path / "t.png")
-    assert np.mean(twigcut.read_seeds(tmp_path / "t.png", "black") != seeds) < 0.01
+    # The image follows the trimap closely enough to pass for a photo that it was painted on.
+    Image.fromarray(np.uint8(PHOTO // 8 + 200 * (DISTANCE < 0)[..., None])).save(tmp_path / "a.png")
+    found = twigcut.read_seeds(tmp_path / "t.png", "black", image=tmp_path / "a.png")
+    assert np.mean(found != seeds) < 0.01
 
 
 @pytest.mark.parametrize("shade", [(128, 128, 128), (255, 160, 170)])

@@ -18,6 +18,7 @@ from .marks import (
     BLACK,
     CLEAR,
     GREY,
+    NEAR,
     WHITE,
     Mark,
     MarkName,
@@ -32,6 +33,7 @@ from .runs import count_contacts
 #: As `ignore`: no mark is unknown.
 NOTHING = "none"
 VOC_VOID = 224, 224, 192
+_ZERO = 0, "0", "black", BLACK
 
 
 class _Summary(NamedTuple):
@@ -152,7 +154,7 @@ class Convention:
         return np.array(labels, np.min_scalar_type(-max(*labels, 0) - 1))
 
     def _is_own(self, painting: Painting) -> bool:
-        return painting.is_own and self.background in (None, 0, "0", "black", BLACK)
+        return painting.is_own and self.background in (None, *_ZERO)
 
     def _settle(self, summaries: Sequence[_Summary], check_background: bool = True) -> Self:
         listed, paintings = self.classes, [each.painting for each in summaries]
@@ -197,11 +199,13 @@ class Convention:
     def _find_background(self, files: Sequence[Painting], same: Mapping[Mark, Mark]) -> set[Mark]:
         marks = list(dict.fromkeys(same.values()))
         zeros = {m for m in marks if (m.colour == BLACK if m.number is None else m.number == 0)}
+        if self.background in _ZERO:
+            return (_find_named(self.background, same, 1) or zeros) | {CLEAR}
         if self.background is not None:
             named = _find_named(self.background, same)
             if self.background == "white" and {m.number for m in marks} == {0, 1} and not named:
                 named = {*marks} - zeros  # as a viewer stretches it
-            if not named and len(marks) > 1 and Mark(0, BLACK).distance_to(self.background):
+            if not named and len(marks) > 1:
                 raise InputError(
                     f"{files[0].path} has no {self.background}; "
                     f"its background is one of {list_marks(marks)}"
@@ -214,7 +218,7 @@ class Convention:
         from_one = {Mark(k, (k, k, k)) for k in range(1, min(len(marks) + 1, 255))}
         if is_open and len(marks) > 1 and {*marks} == from_one:
             return {m for m in marks if m.number == 1}  # numbered like seeds, as ilastik does
-        return zeros or {m for m in marks if m.is_estimate and m.distance_to(BLACK) < 30}
+        return zeros
 
     def _find_unknown(
         self, summaries: Sequence[_Summary], same: Mapping[Mark, Mark], ground: set[Mark]
@@ -222,7 +226,9 @@ class Convention:
         marks = {*same.values()}
         unknown = {mark for mark in marks if mark.number == UNKNOWN}
         if self.ignore is not None:
-            return unknown | (set() if self.ignore == NOTHING else _find_named(self.ignore, same))
+            return unknown | (
+                set() if self.ignore == NOTHING else _find_named(self.ignore, same, 1)
+            )
         if void := {mark for mark, one in same.items() if mark.colour == VOC_VOID and one in marks}:
             rest = marks - ground - {same[mark] for mark in void}
             if all(m.number == 255 for m in void) or all(map(_voc_number, rest)):
@@ -293,11 +299,10 @@ class Convention:
                     surely.append((each.path, mark))
         if len(most) > len(files) / 2:
             path, mark = most[0]
+            name = "white" if mark.colour == WHITE else mark
             raise InputError(
                 f"the object would hold most of the border in {'masks such as ' * (len(files) > 1)}"
-                f"{path}; {fix} {'white' if mark.colour == WHITE else mark}"
-                + ", or black if it is right"
-                * ("--" in fix)
+                f"{path}; {fix} {name}{', or black if it is right' * ('--' in fix)}"
             )
         if surely:
             raise InputError(
@@ -379,9 +384,9 @@ def _identify_soft(files: Sequence[Painting], soft: Sequence[Painting]) -> dict[
     return same
 
 
-def _find_named(name: MarkName, same: Mapping[Mark, Mark]) -> set[Mark]:
+def _find_named(name: MarkName, same: Mapping[Mark, Mark], within: float = NEAR) -> set[Mark]:
     marks = list(same)
-    found = find_mark(marks, name)
+    found = find_mark(marks, name, within)
     return set() if found is None else {same[marks[found]]}
 
 

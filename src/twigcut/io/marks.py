@@ -227,6 +227,8 @@ class _Reader:
         if layout is Layout.LABELS or (is_faint and len(marks) < 16 and not is_lossy):
             return exact  # thin layers of a few classes lie like a gradient
         plane = _as_bytes(values).reshape(-1, values.shape[-1])
+        if self.are_strokes and (levels := paint.find_levels(plane, is_lossy, True)):
+            return self._paint(levels)
         if copy := self._read_copy(image):
             return copy
         if layout is Layout.UNCLEAR:
@@ -234,10 +236,10 @@ class _Reader:
                 "it may hold labels or a soft mask; save labels with twigcut.write_mask, and "
                 "probabilities as floats or as 0 and 255"
             )
-        if levels := paint.find_levels(plane, is_lossy, self.are_strokes):
-            return self._paint(levels)
         if self.are_strokes:
             return self._paint(paint.recover_plain(plane[..., np.newaxis], is_lossy), True)
+        if levels := paint.find_levels(plane, is_lossy, False):
+            return self._paint(levels)
         if not is_decided(values):
             raise InputError("it looks like a photo; give a mask, flat or soft")
         return replace(self._cut(plane > 127), is_faint=is_faint)

@@ -168,7 +168,8 @@ def find_levels(greys: Bytes, is_lossy: bool, are_strokes: bool) -> Indexed | No
     plateau = ndimage.minimum_filter(np.abs(greys - np.int16(grey)) < (24 if is_lossy else 8), 2)
     is_edge = (index == 1) & ~ndimage.maximum_filter(plateau, 9)
     index[is_edge] = 2 * (greys[is_edge] > 127)
-    if are_strokes and not is_trimap(index):
+    is_flat = np.minimum.reduce([abs(np.arange(256) - level) for level in (0, grey, 255)]) < 12
+    if counts[is_flat].sum() < 0.6 * greys.size or (are_strokes and not is_trimap(index)):
         return None
     return Indexed(index, np.array([0, grey, 255]) * 0x010101)
 
