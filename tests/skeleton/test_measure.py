@@ -10,7 +10,8 @@ from scipy import ndimage
 from skimage.measure import euler_number
 
 import twigcut
-from twigcut.skeleton.peeling import peeled
+from twigcut.skeleton.peeling import peel
+from twigcut.skeleton.voxels import Voxels
 
 WIDTHS = [1, 2, 3, 4, 6, 8, 9, 12, 15]
 
@@ -103,8 +104,8 @@ def test_a_rough_edge_adds_no_branches_and_real_ones_count():
 @pytest.mark.parametrize("blur", [0, 1, 2])
 def test_peeling_keeps_the_topology_and_any_noise_is_measured(shape, blur):
     mask = ndimage.gaussian_filter(np.random.default_rng(blur).normal(size=shape), blur) > 0
-    curves = np.zeros_like(mask)
-    curves[tuple(peeled(mask).T)] = True
+    curves, voxels = np.zeros_like(mask), Voxels.of(mask, np.ones(len(shape)))
+    curves[tuple(voxels.positions(peel(voxels)).astype(int).T[-len(shape) :] - 1)] = True
     assert euler_number(curves, len(shape)) == euler_number(mask, len(shape))
     found = twigcut.measure(mask)
     assert found.pieces == ndimage.label(curves, np.ones((3,) * len(shape)))[1]

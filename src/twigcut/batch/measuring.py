@@ -17,7 +17,9 @@ from ..io.images import ImageFile
 from ..io.objects import Labelled
 from ..io.replacing import Kind, write_drawing
 from ..io.scale import Scale
-from ..skeleton.measures import Measurement, each_label, summed
+from ..skeleton.measures import Measurement
+from ..skeleton.trace import trace_labels
+from ..skeleton.tracing import Tracing
 
 _FIGURES = ("area", "length", "mean_width", "max_width", "tips", "branch_points", "pieces")
 
@@ -50,8 +52,8 @@ class Table:
             raise FileError(f"{source.mask} states the size of only some axes; give --pixel-size")
         with naming(source.mask):
             spacing = scale.along(labels.ndim)
-            parts = dict(each_label(labels, spacing))
-        whole = summed(list(parts.values()), labels.ndim)
+            parts = dict(trace_labels(labels, spacing))
+        whole = Measurement.of(Tracing.join(list(parts.values()), spacing, labels.shape))
         if path := self.drawing_of(source):
             picture = drawing.width_map(
                 labels > 0, whole.chords / spacing, whole.widths, scale.unit
@@ -60,7 +62,13 @@ class Table:
         if not self.per_object:
             return [[source.file, scale.unit, *self._cells(whole)]]
         return [
-            [source.file, label, source.class_name(classes[label]), scale.unit, *self._cells(part)]
+            [
+                source.file,
+                label,
+                source.class_name(classes[label]),
+                scale.unit,
+                *self._cells(Measurement.of(part)),
+            ]
             for label, part in parts.items()
         ]
 

@@ -48,7 +48,7 @@ class Hints:
         if prior is not None:
             labels = frozen(_shared_out(_labels_of(prior, "the prior", shape), marks))
         if box is not None:
-            within = frozen(_pixels_of(box, shape))
+            within = frozen(pixels_of_box(box, shape))
         if keep is not None:
             kept = _labels_of(keep, "the mask to keep", shape)
             if np.asarray(keep).dtype == bool:
@@ -141,7 +141,7 @@ def _shared_out(prior: Ints, seeds: Ints) -> Ints:
     return as_truth(np.where(prior == 1, nearest.astype(np.int32) - 1, prior))
 
 
-def _pixels_of(box: ArrayLike, shape: Shape) -> Mask:
+def pixels_of_box(box: ArrayLike, shape: Shape) -> Mask:
     corners = as_floats(box, "the box")
     count, form = (
         ("four", "X0, Y0, X1, Y1") if len(shape) == 2 else ("six", "X0, Y0, Z0, X1, Y1, Z1")

@@ -1,135 +1,123 @@
-"""The curves of a skeleton as branches between tips and junctions, without spurs.
+"""Give strands their true ends, and split them into branches between nodes."""
 
-skan would do the tracing, but takes over four seconds to start in every process.
-"""
-
-from collections import Counter
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components, depth_first_order
-from scipy.spatial import KDTree
 
-from .._utils.arrays import Floats, Ints
+from .._utils.arrays import Floats, Ints, Mask
+from .chains import Chains, dot, label_components, norm, offsets_of, ranges, unit
+from .junctions import NONE, Junctions
+from .sections import measure_ends
+from .strands import Strands
+from .voxels import Voxels
 
-TIP = -1
-# A spur stands out from its parent by less than this many pixels, or this share of its radius.
-SPUR_PIXELS, SPUR_SHARE = 3.0, 0.8
+SHALLOWEST = 0.25  # the sine of the least angle at which a side branch is taken to leave
+ROUND = 0.25  # a line that is shorter than this share of its width, or than a pixel, is a dot
 
 
-class Branch(NamedTuple):
-    #: In order, in the unit of the spacing. A ring ends where it starts.
+class Branches(NamedTuple):
+    """As the fields of `Tracing`."""
+
     points: Floats
-    #: The number of the junction at each end, or `TIP`. A ring has none.
-    ends: tuple[int, ...]
-
-    def reversed(self) -> "Branch":
-        return Branch(self.points[::-1], self.ends[::-1])
-
-
-def trace(pixels: Ints, spacing: Floats) -> list[Branch]:
-    """Touching pixels with more than two neighbours are one junction."""
-    n, points = len(pixels), pixels * spacing
-    pairs = KDTree(pixels).query_pairs(1, p=np.inf, output_type="ndarray")
-    pairs = np.vstack([pairs, pairs[:, ::-1]])
-    is_joint = np.bincount(pairs[:, 0], minlength=n) > 2
-    alike = is_joint[pairs[:, 0]] == is_joint[pairs[:, 1]]
-    n_parts, part = connected_components(graph_of(pairs[alike], n), directed=False)
-    sizes = np.bincount(part, minlength=n_parts)
-    centres = np.column_stack([np.bincount(part, axis, n_parts) / sizes for axis in points.T])
-    joints: dict[int, list[int]] = {}
-    for pixel, joint in pairs[~alike & ~is_joint[pairs[:, 0]]].tolist():
-        joints.setdefault(pixel, []).append(int(part[joint]))
-
-    # Chains are walked from an end, and each start leads on to the next, so one walk does for all.
-    links = pairs[alike & ~is_joint[pairs[:, 0]]]
-    degrees, plain = np.bincount(links[:, 0], minlength=n), np.flatnonzero(~is_joint)
-    plain = plain[np.argsort(degrees[plain], kind="stable")]
-    starts = plain[np.unique(part[plain], return_index=True)[1]]
-    order = np.empty(0, int)
-    if len(starts):
-        chained = np.vstack([links, np.column_stack([starts[:-1], starts[1:]])])
-        order = depth_first_order(graph_of(chained, n), starts[0], return_predecessors=False)
-    order = order[np.argsort(part[order], kind="stable")]
-    branches = []
-    for chain in np.split(order, np.flatnonzero(np.diff(part[order])) + 1) if len(order) else []:
-        if degrees[chain[0]] == 2:
-            branches.append(Branch(points[[*chain, chain[0]]], ()))
-            continue
-        first, last = (joints.get(int(end), []) for end in chain[[0, -1]])
-        first, last = (first[:1], last[1:]) if len(chain) == 1 else (first, last)
-        ends = (first[0] if first else TIP, last[0] if last else TIP)
-        branches.append(Branch(np.vstack([centres[first], points[chain], centres[last]]), ends))
-    return branches
+    widths: Floats
+    bridged: Mask
+    offsets: Ints
+    nodes: Floats
+    ends: Ints
+    onward: Ints
 
 
-def pruned(
-    branches: list[Branch], radius_at: Callable[[Floats], Floats], pixel: float
-) -> list[Branch]:
-    """Spurs go, and the two branches that are left at a junction become one."""
-    while True:
-        branches = [
-            each.reversed() if each.ends[:1] == (TIP,) else each for each in _joined(branches)
+def split_strands(voxels: Voxels, strands: Strands, junctions: Junctions) -> tuple[Branches, Ints]:
+    """The branches, and a vertex of the curves for each. A strand that has no length has none."""
+    samples, anchors, (arms, partners, mains, _) = strands.samples, strands.anchors, junctions
+    is_ring, is_tip = partners[strands.ends] != NONE, mains[strands.ends] == NONE
+    is_side = ~is_ring & ~is_tip
+    starts, outward = strands.points[anchors], strands.tangents[anchors] * [[-1], [1]]
+    ways = np.abs(anchors - samples.limits) * strands.steps[:, np.newaxis]
+    is_felt = is_tip & (strands.indices[anchors] >= 0)
+    given = (each[anchors[is_felt]] for each in (strands.indices, strands.points))
+    radii = strands.widths[anchors[is_felt]] / 2
+    found = measure_ends(voxels, *given, outward[is_felt], radii, ways[is_felt])
+    ways[is_felt], outward[is_felt] = found
+    meetings = strands.meetings[mains[strands.ends[is_side]]]
+    ways[is_side], joints = _reach_parents(
+        strands, meetings, starts[is_side], outward[is_side], ways[is_side]
+    )
+    tips = starts + outward * ways[..., np.newaxis]
+    tips[is_ring[:, 0]] = starts[is_ring[:, 0]].mean(axis=1, keepdims=True)
+
+    # Each strand is now its two ends and the samples between them, of which there is at least one.
+    dropped = np.ceil(0.3 - ways / strands.steps[:, np.newaxis]).clip(0).astype(int)
+    low, high = (anchors + dropped * [1, -1]).T
+    is_short = low > high
+    low[is_short] = high[is_short] = anchors[is_short].sum(axis=1) // 2
+    offsets = offsets_of(high - low + 3)
+    lines = Chains(ranges(low - 1, high - low + 3), offsets)
+    source = lines.vertices.clip(lines.spread(low), lines.spread(high))
+    points, widths = strands.points[source], strands.widths[source]
+    points[lines.limits] = tips
+    points[offsets[:-1][is_short] + 1] = tips[is_short].mean(axis=1)
+
+    def point_of(sample: Ints, owner: Ints) -> Ints:
+        spare = is_ring[owner, 0]
+        return (
+            offsets[owner] + 1 + sample.clip(low[owner] - spare, high[owner] + spare) - low[owner]
+        )
+
+    def owner_of(sample: Ints) -> Ints:
+        return samples.offsets.searchsorted(sample, "right") - 1
+
+    crossing = np.flatnonzero((partners != NONE) & (mains != NONE))
+    crossing = crossing[(crossing != mains[crossing]) & (partners[crossing] != mains[crossing])]
+    own, main = strands.meetings[crossing], strands.meetings[mains[crossing]]
+    links = np.vstack(
+        [
+            np.column_stack([lines.limits[is_side], point_of(joints, owner_of(meetings))]),
+            np.column_stack([point_of(own, owner_of(own)), point_of(main, owner_of(main))]),
+            lines.limits[is_ring[:, 0], ::-1],
         ]
-        twigs = [
-            k for k, each in enumerate(branches) if each.ends[1:] == (TIP,) and each.ends[0] != TIP
-        ]
-        if not twigs:
-            return branches
-        roots, tips = (np.array([branches[k].points[end] for k in twigs]) for end in (0, -1))
-        reach = np.array(
-            [
-                np.linalg.norm(branches[k].points - root, axis=1).max()
-                for k, root in zip(twigs, roots, strict=True)
-            ]
-        )
-        thick = radius_at(roots)
-        is_spur = reach + radius_at(tips) - thick < np.maximum(
-            SPUR_PIXELS * pixel, SPUR_SHARE * thick
-        )
-        if not is_spur.any():
-            return branches
-        spurs = set(np.compress(is_spur, twigs).tolist())
-        kept = [each for k, each in enumerate(branches) if k not in spurs]
-        # Of a blob, which is all spurs, the middle stays.
-        held = {end for each in kept for end in each.ends}
-        middles = {
-            branches[k].ends[0]: branches[k].points[:1]
-            for k in sorted(spurs)
-            if branches[k].ends[0] not in held
-        }
-        branches = kept + [Branch(point, (TIP, TIP)) for point in middles.values()]
+    )
+    extent = dot(tips[:, 1] - tips[:, 0], unit(outward[:, 1] - outward[:, 0]))
+    lengths = np.diff(Chains(np.arange(len(points)), offsets).arcs(points)[lines.limits]).ravel()
+    least = np.maximum(ROUND * widths[offsets[:-1]], 1)
+    is_dot = is_tip.all(axis=1) & (np.where(is_short, extent, lengths) < least)
+    is_dot[offsets.searchsorted(links.ravel(), "right") - 1] = False
+
+    marks = np.unique(np.append(lines.limits[~is_dot], links))
+    n_nodes, node = label_components(marks.searchsorted(links), len(marks))
+    nodes = np.empty((n_nodes, 3))
+    nodes[node] = points[marks]
+    inner = links[:, 1][~np.isin(links[:, 1], links[:, 0])]
+    nodes[node[marks.searchsorted(inner)]] = points[inner]
+
+    owner = offsets.searchsorted(marks, "right") - 1
+    first = np.flatnonzero(owner[:-1] == owner[1:])
+    sizes, owner = marks[first + 1] - marks[first] + 1, owner[first]
+    taken, index = ranges(marks[first], sizes), np.arange(len(first))
+    onward = np.column_stack([2 * index - 1, 2 * index + 2])
+    heads, tails = np.diff(owner, prepend=-1) > 0, np.diff(owner, append=len(low)) > 0
+    closes = is_ring[owner[heads], 0]
+    onward[heads, 0] = np.where(closes, 2 * index[tails] + 1, NONE)
+    onward[tails, 1] = np.where(closes, 2 * index[heads], NONE)
+    bridged = strands.indices[source[taken]] < 0
+    ends = node[np.column_stack([first, first + 1])]
+    branches = Branches(
+        points[taken], widths[taken], bridged, offsets_of(sizes), nodes, ends, onward
+    )
+    return branches, arms.nodes[strands.ends[owner, 0]]
 
 
-def _joined(branches: list[Branch]) -> list[Branch]:
-    """Without the junctions at which fewer than three branches meet."""
-    counts = Counter(end for each in branches for end in each.ends if end != TIP)
-    waiting = dict(enumerate(branches))
-    meeting: dict[int, list[int]] = {}
-    for k, each in waiting.items():
-        for end in each.ends:
-            meeting.setdefault(end, []).append(k)
-    found = []
-    while waiting:
-        _, branch = waiting.popitem()
-        for _ in range(2 if branch.ends else 0):
-            parts, (start, end) = [branch.points], branch.ends
-            while counts[end] == 2 and (nexts := [k for k in meeting[end] if k in waiting]):
-                other = waiting.pop(nexts[0])
-                other = other if other.ends[0] == end else other.reversed()
-                parts, end = [*parts, other.points[1:]], other.ends[1]
-            branch = Branch(np.vstack(parts), (start, end)).reversed()
-        is_ring = any(counts[end] == 2 for end in branch.ends)
-        found.append(
-            Branch(
-                branch.points,
-                () if is_ring else tuple(end if counts[end] > 2 else TIP for end in branch.ends),
-            )
-        )
-    return found
-
-
-def graph_of(pairs: Ints, n: int) -> sparse.csr_array:
-    return sparse.csr_array((np.ones(len(pairs), bool), pairs.T), (n, n))
+def _reach_parents(
+    strands: Strands, meetings: Ints, starts: Floats, directions: Floats, ways: Floats
+) -> tuple[Floats, Ints]:
+    """How far side branches go on to their parents' surfaces, and the samples that they aim at."""
+    axes, radii = strands.tangents[meetings], strands.widths[meetings] / 2
+    offsets = starts - strands.points[meetings]
+    across = offsets - axes * dot(offsets, axes)[:, np.newaxis]
+    distances, rates = norm(across), np.maximum(-dot(unit(across), directions), SHALLOWEST)
+    to_surface = np.clip((distances - radii) / rates, -ways, ways + 3 * radii)
+    to_axis = to_surface + np.minimum(radii, distances) / np.maximum(rates, 0.5)
+    along = dot(offsets + directions * to_axis[:, np.newaxis], axes)
+    owner = strands.samples.offsets.searchsorted(meetings, "right") - 1
+    is_seam = np.isin(meetings, strands.samples.limits)
+    return to_surface, meetings + np.rint(along / strands.steps[owner]).astype(int) * ~is_seam

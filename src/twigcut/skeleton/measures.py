@@ -1,17 +1,15 @@
 """The figures of one mask."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import ndimage
 
-from .._utils.arrays import Floats, Ints, as_spacing
-from .._utils.components import pieces_of
-from ..data.examples import as_truth
-from ..errors import InputError
-from .centrelines import centrelines
+from .._utils.arrays import Floats
+from .trace import Options, trace
+from .tracing import Cleaned, Tracing
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,11 +20,29 @@ class Measurement:
     area: float
     pieces: int
     tips: int
+    #: Crossings count too.
     branch_points: int
     #: (n, 2, dimensions): the ends of the short chords that make up the centre lines.
     chords: Floats
     #: Of each chord. In 3-D, the diameter of a disc as large as the cross-section.
     widths: Floats
+    crossings: int = 0
+    cleaned: Cleaned = Cleaned()  # noqa: RUF009 (a tuple)
+
+    @classmethod
+    def of(cls, tracing: Tracing) -> Self:
+        """A dot is a chord of no length."""
+        segments, degrees = tracing.segments, tracing.degrees
+        return cls(
+            tracing.area,
+            tracing.pieces,
+            int((degrees == 1).sum()),
+            int((degrees > 2).sum()),
+            np.vstack([tracing.points[segments], tracing.dots[:, np.newaxis].repeat(2, axis=1)]),
+            np.append(np.add(*tracing.widths[segments.T]) / 2, tracing.dot_widths),
+            int(tracing.is_crossing.sum()),
+            tracing.cleaned,
+        )
 
     @property
     def lengths(self) -> Floats:
@@ -53,10 +69,12 @@ class Measurement:
         )
 
 
-def measure(mask: ArrayLike, spacing: ArrayLike | None = None) -> Measurement:
+def measure(
+    mask: ArrayLike, spacing: ArrayLike | None = None, **options: Unpack[Options]
+) -> Measurement:
     """Measure a 2-D or 3-D mask. Several labels are measured apart, and summed.
 
-    `spacing` is the size of a pixel along each axis.
+    It is the summary of `trace`, and takes its arguments.
 
     Examples
     --------
@@ -65,42 +83,4 @@ def measure(mask: ArrayLike, spacing: ArrayLike | None = None) -> Measurement:
     >>> found.area, round(found.length), round(found.mean_width), found.tips
     (100.0, 50, 2, 2)
     """
-    labels = as_truth(mask, "the mask")
-    return summed([found for _, found in each_label(labels, spacing)], labels.ndim)
-
-
-def each_label(labels: Ints, spacing: ArrayLike | None) -> Iterator[tuple[int, Measurement]]:
-    if labels.ndim not in (2, 3) or not labels.size:
-        raise InputError(f"the mask has shape {labels.shape}; pass a 2-D or 3-D one")
-    sizes = as_spacing(spacing, labels.ndim)
-    for label, box in enumerate(ndimage.find_objects(labels), 1):
-        if box is not None:
-            mask = labels[box] == label
-            lines = centrelines(mask, sizes)
-            _, pieces = pieces_of(mask)
-            area, corner = (
-                np.count_nonzero(mask) * sizes.prod(),
-                [part.start for part in box] * sizes,
-            )
-            yield (
-                label,
-                Measurement(
-                    float(area),
-                    pieces,
-                    lines.n_tips,
-                    lines.n_branch_points,
-                    lines.chords + corner,
-                    lines.widths,
-                ),
-            )
-
-
-def summed(parts: Sequence[Measurement], ndim: int) -> Measurement:
-    return Measurement(
-        float(sum(part.area for part in parts)),
-        sum(part.pieces for part in parts),
-        sum(part.tips for part in parts),
-        sum(part.branch_points for part in parts),
-        np.concatenate([np.empty((0, 2, ndim)), *(part.chords for part in parts)]),
-        np.concatenate([[], *(part.widths for part in parts)]),
-    )
+    return Measurement.of(trace(mask, spacing, **options))

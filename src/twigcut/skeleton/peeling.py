@@ -1,82 +1,157 @@
 """Peel a mask down to curves, in 2-D or 3-D, in a time that grows only with its area.
 
 scikit-image passes over the whole image for each layer, and erases a bar of even width in 3-D.
-A voxel goes if that changes no topology (Malandain and Bertrand, 1992) and it ends no curve.
-"""
 
-import itertools
+A voxel goes if that changes no topology (Malandain and Bertrand, 1992) and there is another behind
+it, so a pass takes one layer and nothing unravels. Ends go too, and with them the bumps of a rough
+surface. What stays is what has been the middle of a curve for some passes (Couprie and Bertrand,
+2016). An axis with thick voxels is peeled that much less often.
+"""
 
 import numpy as np
 
-from .._utils.arrays import Ints, Mask
-from .._utils.grid import flat_offset
+from .._utils.arrays import Floats, Ints
 from .._utils.jit import at, kernel
-from .._utils.outline import coordinates
+from .voxels import Voxels
 
-# A neighbourhood is 26 bits, in this order.
-_AROUND = np.array([step for step in itertools.product((-1, 0, 1), repeat=3) if any(step)])
-_BITS = 1 << np.arange(26)
-_APART = np.abs(_AROUND[:, np.newaxis] - _AROUND)
-_TOUCHING, _FACING = (_APART.max(axis=2) == 1) @ _BITS, (_APART.sum(axis=2) == 1) @ _BITS
-_FACES, _NO_CORNERS = (int((np.abs(_AROUND).sum(axis=1) <= n) @ _BITS) for n in (1, 2))
+# The values of the object's voxels. From LISTED on, they count the passes as a curve's middle.
+PEELED, INNER, LISTED = 1, 2, 3
+PASSES = {2: 3, 3: 4}  # for which a voxel must be the middle of a curve to stay
+_REMOVABLE, _MIDDLE = 1, 2
+
+# A neighbourhood is 27 bits, in C order.
+_CUBE = np.indices((3, 3, 3)).reshape(3, -1).T - 1
+_BITS = 1 << np.arange(27)
+_FACES, _NO_CORNERS = (int(np.isin(np.abs(_CUBE).sum(axis=1), n) @ _BITS) for n in ([1], [1, 2]))
+_X_LOW, _X_HIGH, _Y_LOW, _Y_HIGH = (
+    int((_CUBE[:, axis] != side) @ _BITS) for axis in (2, 1) for side in (1, -1)
+)
 
 
-def peeled(mask: Mask) -> Ints:
-    """The coordinates of the curves' pixels, in C order."""
-    volume = np.pad(mask.reshape((1,) * (3 - mask.ndim) + mask.shape), 1).view(np.uint8)
-    around = np.array([flat_offset(volume.shape, tuple(step)) for step in _AROUND.tolist()])
-    axes = np.array(volume.strides)[3 - mask.ndim :]
-    _peel(volume.reshape(-1), around, np.column_stack([-axes, axes]).ravel())
-    return coordinates(volume[1:-1, 1:-1, 1:-1].reshape(mask.shape) > 0)
+def peel(voxels: Voxels) -> Ints:
+    """The flat indices of the curves' voxels, in order. They alone have values above `PEELED`."""
+    steps, strides = voxels.steps, voxels.strides
+    forward = steps[len(steps) // 2 :]
+    forward = forward[np.argsort(np.abs(forward).sum(axis=1), kind="stable")]
+    periods = np.minimum(np.linalg.norm(forward * voxels.spacing, axis=1), 16)
+    bits = (steps + 1) @ [9, 3, 1]
+    given = steps @ strides, bits, forward @ strides, periods, LISTED + PASSES[voxels.ndim]
+    return _peel(voxels.values, voxels.runs, *given)
 
 
 @kernel
-def _peel(volume: Ints, around: Ints, sides: Ints) -> None:
-    """`volume` is 0 or 1, and becomes 2 where a voxel is on the list of the surface."""
+def _flood(reached: int, members: int, by_corners: bool) -> int:
+    while True:
+        grown = reached | (reached & _X_LOW) << 1 | (reached & _X_HIGH) >> 1
+        source = grown if by_corners else reached
+        grown |= (source & _Y_LOW) << 3 | (source & _Y_HIGH) >> 3
+        source = grown if by_corners else reached
+        grown = (grown | source << 9 | source >> 9) & members
+        if grown == reached:
+            return reached
+        reached = grown
 
-    def flood(members: int, links: Ints) -> int:
-        """What is linked to the first face among `members`, or else to the first of them."""
-        seeds = members & _FACES or members
-        reached = waiting = seeds & -seeds
-        while waiting:
-            bit = waiting & -waiting
-            new = links[at(int(np.log2(np.float32(bit))))] & members & ~reached
-            reached, waiting = reached | new, waiting ^ bit | new
-        return reached
 
-    def may_go(voxel: int) -> bool:
+@kernel
+def _kind_of(held: int) -> int:
+    if _flood(held & -held, held, True) != held:
+        return _MIDDLE
+    empty = ~held & _NO_CORNERS
+    faces = empty & _FACES
+    is_one = faces != 0 and _flood(faces & -faces, empty, False) & _FACES == faces
+    return _REMOVABLE if held and is_one else 0
+
+
+@kernel
+def _peel(
+    values: Ints, runs: Ints, around: Ints, bits: Ints, directions: Ints, periods: Floats, kept: int
+) -> Ints:
+    n_axes = 2 if len(around) == 8 else 3
+
+    planar = np.empty(512, np.int64)
+    for plane in range(512):
+        planar[plane] = _kind_of(plane << 9 & ~(1 << 13))
+
+    def neighbours(voxel: int) -> int:
         held = 0
-        for k in range(26):
-            held |= int(volume[at(voxel + around[k])] > 0) << k
-        if not held & (held - 1) or flood(held, _TOUCHING) != held:
-            return False
-        empty = ~held & _NO_CORNERS
-        return bool(flood(empty, _FACING) & _FACES == empty & _FACES)
+        for k in range(len(around)):
+            held |= np.int64(values[at(voxel + around[k])] > PEELED) << bits[k]
+        return held
 
-    surface = [0][:0]
-    for voxel in range(len(volume)):
-        for side in sides if volume[voxel] else sides[:0]:
-            if not volume[voxel + side] and volume[voxel] == 1:
-                volume[voxel] = 2
-                surface.append(voxel)
-    # At first only where there is more behind, or a flat strip would unravel from its end.
-    for needs_backing in (True, False):
-        n_gone = 1
-        while n_gone:
-            n_gone = 0
-            for side in sides:
-                exposed = [
-                    v
-                    for v in surface
-                    if volume[v]
-                    and not volume[v + side]
-                    and (volume[v - side] or not needs_backing)
-                ]
-                for voxel in exposed:
-                    if may_go(voxel):
-                        volume[voxel], n_gone = 0, n_gone + 1
-                        for other in sides:
-                            if volume[voxel + other] == 1:
-                                volume[voxel + other] = 2
-                                surface.append(voxel + other)
-            surface = [voxel for voxel in surface if volume[voxel]]
+    def kind_of(held: int) -> int:
+        return planar[at(held >> 9)] if n_axes == 2 else _kind_of(held)
+
+    area = 0
+    for run in range(len(runs)):
+        area += runs[run, 1] - runs[run, 0]
+    # Memory that is never written to costs nothing.
+    surface, exposed, n_listed = np.empty(area, np.int64), np.empty(area + 1, np.int64), 0
+    for run in range(len(runs)):
+        for voxel in range(runs[run, 0], runs[run, 1]):
+            is_inner = True
+            for k in range(n_axes):
+                is_inner &= values[at(voxel - directions[k])] > 0
+                is_inner &= values[at(voxel + directions[k])] > 0
+            values[at(voxel)] = INNER if is_inner else LISTED
+            if not is_inner:
+                surface[at(n_listed)] = voxel
+                n_listed += 1
+
+    # The diagonal directions come last, for oblique sheets that have nothing behind them.
+    for n_directions in (n_axes, len(directions)):
+        due, is_idle = periods[:n_directions] / 2, np.zeros(n_directions, np.bool_)
+        while not is_idle.all():
+            turn = due.argmin()
+            due[turn] += periods[turn]
+            is_idle[turn] = True
+            for step in (directions[turn], -directions[turn]):
+                n_exposed = n_left = 0
+                for i in range(n_listed):
+                    voxel = surface[at(i)]
+                    is_open = LISTED <= values[at(voxel)] < kept
+                    surface[at(n_left)] = exposed[at(n_exposed)] = voxel
+                    n_left += is_open
+                    n_exposed += is_open & (values[at(voxel + step)] <= PEELED)
+                n_listed = n_left
+                n_ends = 0
+                for i in range(n_exposed):
+                    voxel = exposed[at(i)]
+                    held = neighbours(voxel)
+                    kind = kind_of(held)
+                    if kind == _MIDDLE:
+                        values[at(voxel)] += 1
+                    elif kind == _REMOVABLE and not held & (held - 1):
+                        exposed[at(n_ends)] = voxel
+                        n_ends += 1
+                    elif kind == _REMOVABLE and values[at(voxel - step)] > PEELED:
+                        values[at(voxel)] = PEELED
+                        for k in range(2 * n_axes):
+                            other = voxel + directions[k >> 1] * (2 * (k & 1) - 1)
+                            if values[at(other)] == INNER:
+                                values[at(other)], surface[at(n_listed)] = LISTED, other
+                                n_listed += 1
+                        for k in range(n_directions):
+                            is_idle[k] = False
+                # An end goes whichever way it points, or it would trail behind as the rest recedes.
+                for i in range(n_ends):
+                    if neighbours(exposed[i]):
+                        values[at(exposed[i])] = PEELED
+
+    # Where curves meet or turn, some that were kept are not needed after all.
+    n_left = 0
+    for run in range(len(runs)):
+        for voxel in range(runs[run, 0], runs[run, 1]):
+            exposed[at(n_left)] = voxel
+            n_left += values[at(voxel)] > PEELED
+    n_before = -1
+    while n_left != n_before:
+        n_before, n_left = n_left, 0
+        for i in range(n_before):
+            voxel = exposed[at(i)]
+            held = neighbours(voxel)
+            if kind_of(held) == _REMOVABLE and held & (held - 1):
+                values[at(voxel)] = PEELED
+            else:
+                exposed[at(n_left)] = voxel
+                n_left += 1
+    return exposed[:n_left].copy()
