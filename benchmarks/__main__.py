@@ -16,6 +16,7 @@ if __name__ == "__main__":
             "everything",
             "first_mask",
             "large",
+            "tracing",
             "editor",
             "grabcut",
             "torch_losses",

@@ -12,6 +12,7 @@ if __name__ == "__main__":
         "five_examples",
         "large",
         "volumes",
+        "tubes",
         "unet",
         "front_page",
         "screenshot",

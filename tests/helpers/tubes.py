@@ -18,6 +18,8 @@ class Drawing(NamedTuple):
     spacing: np.ndarray
     length: float
     tips: int
+    #: What side branches add between their parents' centre lines and surfaces.
+    hidden: float
 
 
 def draw(tubes, shape, spacing=None):
@@ -59,7 +61,7 @@ def random_volume(number):
     """
     rng = np.random.default_rng([21, number])
     width, axis = rng.uniform(3, 20), _direction(rng)
-    length = rng.uniform(70, 110) + 3 * width
+    length, hidden = rng.uniform(70, 110) + 3 * width, 0.0
     tubes = [Tube(np.outer([0, length], axis), width / 2, number % 2 == 0 or number % 3 > 0)]
     if number % 3 == 1:
         turn, side = rng.uniform(0.6, 2.2), _direction(rng, axis, np.pi / 2)
@@ -78,7 +80,7 @@ def random_volume(number):
                 )
                 if all(_gap(path, tube.path) > own / 2 + tube.radius + 8 for tube in tubes[1:]):
                     tubes.append(Tube(path, own / 2))
-                    length += reach
+                    length, hidden = length + reach, hidden + inside
                     break
     spacing = np.ones(3)
     if rng.random() < 0.7:
@@ -88,7 +90,7 @@ def random_volume(number):
     shift = width / 2 + spacing * rng.uniform(2, 3, 3) - points.min(axis=0)
     shape = ((points.max(axis=0) + shift + width / 2) / spacing).astype(int) + 3
     mask = draw([tube._replace(path=tube.path + shift) for tube in tubes], shape, spacing)
-    return Drawing(mask, spacing, length, len(tubes) + 1)
+    return Drawing(mask, spacing, length, len(tubes) + 1, hidden)
 
 
 def _gap(first, second):

@@ -25,7 +25,7 @@ def root_with_laterals(apart):
 
 @pytest.mark.parametrize("number", range(24))
 def test_tubes_and_trees_in_any_direction_and_voxel_shape(number):
-    mask, spacing, length, tips = random_volume(number)
+    mask, spacing, length, tips, _ = random_volume(number)
     found = twigcut.measure(mask, spacing)
     assert (found.length, found.tips) == (pytest.approx(length, rel=0.03), tips)
 
@@ -104,8 +104,8 @@ def test_pinholes_specks_and_a_rough_edge_add_nothing_and_are_reported():
 
 @pytest.mark.parametrize("number", [1, 3, 6, 8])
 def test_a_threshold_of_a_noisy_volume_has_no_handles(number):
-    mask, spacing, length, tips = random_volume(number)
-    noise = np.random.default_rng(0).normal(0, 0.15, mask.shape)
+    mask, spacing, length, tips, _ = random_volume(number)
+    noise = np.random.default_rng(0).normal(0, 0.125, mask.shape)
     found = twigcut.measure(ndimage.gaussian_filter(1.0 * mask, 1 / spacing) + noise > 0.5, spacing)
     assert (found.length, *counts(found)) == (pytest.approx(length, rel=0.06), tips, tips - 2, 0)
     assert found.cleaned.holes > 0

@@ -32,16 +32,34 @@ def split_strands(voxels: Voxels, strands: Strands, junctions: Junctions) -> tup
     samples, anchors, (arms, partners, mains, _) = strands.samples, strands.anchors, junctions
     is_ring, is_tip = partners[strands.ends] != NONE, mains[strands.ends] == NONE
     is_side = ~is_ring & ~is_tip
-    starts, outward = strands.points[anchors], strands.tangents[anchors] * [[-1], [1]]
-    ways = np.abs(anchors - samples.limits) * strands.steps[:, np.newaxis]
-    is_felt = is_tip & (strands.indices[anchors] >= 0)
-    given = (each[anchors[is_felt]] for each in (strands.indices, strands.points))
-    radii = strands.widths[anchors[is_felt]] / 2
-    found = measure_ends(voxels, *given, outward[is_felt], radii, ways[is_felt])
-    ways[is_felt], outward[is_felt] = found
     meetings = strands.meetings[mains[strands.ends[is_side]]]
-    ways[is_side], joints = _reach_parents(
-        strands, meetings, starts[is_side], outward[is_side], ways[is_side]
+
+    def aim(anchors: Ints) -> tuple[Floats, Floats, Floats, Ints]:
+        starts, outward = strands.points[anchors], strands.tangents[anchors] * [[-1], [1]]
+        ways = np.abs(anchors - samples.limits) * strands.steps[:, np.newaxis]
+        ways[is_side], joints = _reach_parents(
+            strands, meetings, starts[is_side], outward[is_side], ways[is_side]
+        )
+        return starts, outward, ways, joints
+
+    # A side branch that curves misses its parent from afar, and is then aimed from close by.
+    starts, outward, ways, _ = aim(anchors)
+    probes = (starts + outward * way[..., np.newaxis] for way in (ways / 2, ways + 1))
+    misses = is_side & ~np.logical_and(*map(voxels.holds, probes))
+    margins = np.ceil((arms.hubs[strands.ends] + 1) / strands.steps[:, np.newaxis]).astype(int)
+    margins = np.minimum(margins, np.abs(anchors - samples.limits))
+    anchors = np.where(misses, samples.limits + margins * [1, -1], anchors)
+    starts, outward, ways, joints = aim(anchors)
+
+    is_felt = is_tip & (strands.indices[anchors] >= 0)
+    felt = anchors[is_felt]
+    ways[is_felt], outward[is_felt] = measure_ends(
+        voxels,
+        strands.indices[felt],
+        strands.points[felt],
+        outward[is_felt],
+        strands.widths[felt] / 2,
+        ways[is_felt],
     )
     tips = starts + outward * ways[..., np.newaxis]
     tips[is_ring[:, 0]] = starts[is_ring[:, 0]].mean(axis=1, keepdims=True)

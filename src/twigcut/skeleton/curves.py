@@ -79,8 +79,12 @@ def prune_spurs(curves: Curves, spacing: Floats, min_branch: float | None) -> tu
         reach = np.maximum(norm(chord), (sizes[twigs] - 1) / 2) + thin - thick
         least = least_reach(thick, spacing)
         is_spur = reach < (least if min_branch is None else min_branch)
-        # Where a line would end in spurs alone, one as thick as the line is its end.
-        n_left = np.bincount(ends.ravel())[root] - np.bincount(root, is_spur)[root]
+        # Where a line would end in spurs and thin laterals, a spur as thick as the line is its end.
+        inward = np.minimum(2 * curves.radii[ends].astype(int) + 2, sizes[:, np.newaxis] - 1)
+        probes = curves.chains.vertices[curves.chains.limits + inward * [1, -1]]
+        goes_on = 2 * curves.radii[probes] + 1 > curves.radii[ends]
+        goes_on[twigs[is_spur]] = False
+        n_left = np.bincount(ends.ravel(), goes_on.ravel())[root]
         last = np.flatnonzero(is_spur & (n_left == 1) & (2 * thin > thick))
         last = last[np.argsort(-reach[last], kind="stable")]
         is_spur[last[np.unique(root[last], return_index=True)[1]]] = False

@@ -58,7 +58,7 @@ class Arms(NamedTuple):
         return np.bincount(self.nodes)[self.nodes]
 
     def select(self, chains: Mask) -> "Arms":
-        return Arms(*(field[chains.repeat(2)] for field in self))
+        return Arms._make(field[chains.repeat(2)] for field in self)
 
     def pairs(self) -> Ints:
         """(2, pairs): every two arms of one junction, in both orders."""

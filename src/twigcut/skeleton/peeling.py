@@ -34,9 +34,9 @@ def peel(voxels: Voxels) -> Ints:
     forward = steps[len(steps) // 2 :]
     forward = forward[np.argsort(np.abs(forward).sum(axis=1), kind="stable")]
     periods = np.minimum(np.linalg.norm(forward * voxels.spacing, axis=1), 16)
-    bits = (steps + 1) @ [9, 3, 1]
-    given = steps @ strides, bits, forward @ strides, periods, LISTED + PASSES[voxels.ndim]
-    return _peel(voxels.values, voxels.runs, *given)
+    bits = np.ravel_multi_index(tuple(steps.T + 1), (3, 3, 3))
+    around, directions, kept = steps @ strides, forward @ strides, LISTED + PASSES[voxels.ndim]
+    return _peel(voxels.values, voxels.runs, around, bits, directions, periods, kept)
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import solveh_banded
 
 from .._utils.arrays import Floats, Ints, Mask
-from .chains import Chains, offsets_of, ranges, unit
+from .chains import Chains, norm, offsets_of, ranges, unit
 from .curves import Curves
 from .junctions import NONE, Junctions
 from .sections import measure_sections, tag_strands
@@ -104,6 +104,10 @@ def follow_strands(voxels: Voxels, curves: Curves, junctions: Junctions) -> Stra
     rough[chosen] = sections.centres[sections.is_closed]
     reach = np.maximum(np.maximum(0.7 * size, 1.5 * voxels.spacing.max()), 2.5) / step
     points = smooth(rough, weights, samples, reach)
+    # Over a long stretch of junctions, the smoothest line may leave the mask.
+    is_astray = (weights < 1) & ~is_jump & (norm(points - rough) > 0.7 * curves.radii[vertex] + 1)
+    if is_astray.any():
+        points = smooth(rough, np.where(is_astray, 0.1, weights), samples, reach)
     widths = smooth(widths, np.where(is_bridged, DOUBTED, weights), samples, reach, order=1)
 
     # A ring starts at a junction, if it has one.

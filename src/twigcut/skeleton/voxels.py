@@ -61,8 +61,9 @@ class Voxels(NamedTuple):
         return np.column_stack(np.unravel_index(indices, self.shape)) * self.spacing
 
     def holds(self, points: Floats) -> Mask:
-        """Whether each of these points, which lie within the frame, is in the object."""
-        return self.values[np.rint(points / self.spacing).astype(int) @ self.strides] > 0
+        """Whether each of these points is in the object."""
+        coordinates = np.rint(points / self.spacing).astype(int).clip(0, np.subtract(self.shape, 1))
+        return self.values[coordinates @ self.strides] > 0
 
     def radii(self, indices: Ints) -> Floats:
         """From the middle of each of these voxels to the object's surface."""
