@@ -14,15 +14,16 @@ from twigcut._utils.parallel import executor
 from twigcut.data.prepared_image import PreparedImage
 from twigcut.models import BUNDLED, PAPER_CUES, Model
 from twigcut.models.cascade import Cascade, Locator, Refiner
-from twigcut.training.networks import scenes
-from twigcut.training.networks.cascades import scene_of, teaching
-from twigcut.training.networks.curriculum import Exercise
-from twigcut.training.networks.optimizer import stabilize
+from twigcut.training.networks.fine_tuning import fit_network
+from twigcut.training.networks.scenes import make_scene
 from twigcut.training.ssvm.oracle import ExampleOracle
 from twigcut.training.ssvm.trainer import Trainer
 from twigcut.training.train import prepare
 
+from .cascade_data import scenes
+from .cascade_data.sampler import Sampler
 from .folds import FOLDS, SETS, photos
+from .initialization import add_cues, stabilize
 from .stages import kept, side_by_side
 
 ALL = "all"  # in place of the fold that is left out
@@ -47,35 +48,35 @@ def others(left_out):
 
 def real_scenes(data, fold):
     """The few photos of twigs come twice."""
-    return [scene_of(each) for name in (*SETS, "twigs") for each in photos(data, name, [fold])]
+    return [make_scene(each) for name in (*SETS, "twigs") for each in photos(data, name, [fold])]
 
 
-def varied_exercises(data, fold, n, invented_share, purpose):
+def augmented_samplers(data, fold, n, invented_share, purpose):
     real = real_scenes(data, fold)
     for number in range(n):
         rng = np.random.default_rng([purpose, fold, number])
-        scene = scenes.made_up(real, rng, invented_share)
+        scene = scenes.draw_scene(real, rng, invented_share)
         if purpose == FOR_REFINER and rng.random() < 0.35:
-            scene = scenes.mottled(scene, rng)
-        yield Exercise(scene, rng)
+            scene = scenes.mottle(scene, rng)
+        yield Sampler(scene, rng)
 
 
-def locator_exercises(data, fold, n, purpose):
-    yield from varied_exercises(data, fold, n, 0.2, purpose)
+def locator_samplers(data, fold, n, purpose):
+    yield from augmented_samplers(data, fold, n, 0.2, purpose)
     for number in range(n, round(n * (1 + DRAWINGS))):
         rng = np.random.default_rng([purpose, fold, number])
-        if (scene := scenes.drawn(rng)).is_usable:
-            yield Exercise(scene, rng, one_sided=rng.random() < 0.6)
+        if (scene := scenes.draw_shapes(rng)).is_usable:
+            yield Sampler(scene, rng, one_sided=rng.random() < 0.6)
 
 
-def sam_exercises(data, fold, purpose):
-    """SAM takes seconds for each new image, so there are few made-up ones, and each comes twice."""
+def sam_samplers(data, fold, purpose):
+    """SAM takes seconds for each new image, so there are few synthetic ones, and each comes twice."""
     real, rng = real_scenes(data, fold), np.random.default_rng([FOR_SAM, fold])
-    invented = [scenes.made_up(real, rng, invented_share=1) for _ in range(9)]
+    invented = [scenes.draw_scene(real, rng, invented_share=1) for _ in range(9)]
     for number, whole in enumerate(real + 2 * invented):
         rng = np.random.default_rng([FOR_SAM, purpose, fold, number])
-        if (scene := whole.one_label(rng)).is_usable:
-            yield Exercise(scene, rng)
+        if (scene := whole.pick_label(rng)).is_usable:
+            yield Sampler(scene, rng)
 
 
 def untrained(kind, cues, widths, ndim=2):
@@ -83,85 +84,89 @@ def untrained(kind, cues, widths, ndim=2):
     return network.with_net(stabilize(network.net))
 
 
-def taught(start, lessons, steps, rate):
+def train_network(start, samples, steps, rate):
     with executor(1) as pool:
-        *_, net = teaching(start, lessons, pool, steps, rate)
+        *_, net = fit_network(start, samples, pool, steps, rate)
     return start.with_net(net)
 
 
 @kept
-def overviews(data, name, fold):
+def locator_samples(data, name, fold):
     if name == "sam":
-        exercises, cues = sam_exercises(data, fold, FOR_LOCATOR), SAM_CUES
+        samplers, cues = sam_samplers(data, fold, FOR_LOCATOR), SAM_CUES
     else:
-        exercises, cues = locator_exercises(data, fold, 680, FOR_LOCATOR), LOCATOR_CUES
-    return [lesson for each in exercises for lesson in each.for_locator(cues)]
+        samplers, cues = locator_samplers(data, fold, 680, FOR_LOCATOR), LOCATOR_CUES
+    return [sample for each in samplers for sample in each.for_locator(cues)]
 
 
 @kept
 def touch_ups(data, fold):
-    exercises = sam_exercises(data, fold, FOR_POLISH)
-    return [lesson for each in exercises for lesson in each.for_polish(SAM_CUES)]
+    samplers = sam_samplers(data, fold, FOR_POLISH)
+    return [sample for each in samplers for sample in each.for_touch_ups(SAM_CUES)]
 
 
 @kept
 def locator(data, left_out):
-    lessons = [lesson for fold in others(left_out) for lesson in overviews(data, "default", fold)]
-    return taught(untrained(Locator, LOCATOR_CUES, (16, 32, 32, 48, 48)), lessons, 3500, RATE)
+    samples = [
+        sample for fold in others(left_out) for sample in locator_samples(data, "default", fold)
+    ]
+    return train_network(
+        untrained(Locator, LOCATOR_CUES, (16, 32, 32, 48, 48)), samples, 3500, RATE
+    )
 
 
 @kept
 def polished(data, name, left_out):
-    """The locator after a second course: on SAM's cues, or on reviewing its own first looks."""
-    folds, start, lessons = others(left_out), locator(data, left_out), []
+    """Train the locator further: on SAM's cues, or on second passes after its own first ones."""
+    folds, start, samples = others(left_out), locator(data, left_out), []
     if name == "sam":
         for fold in folds:
-            lessons += overviews(data, name, fold) + touch_ups(data, fold)
-        return taught(start.with_cues("sam", "dino"), lessons, 400 * len(folds), 0.003)
-    start = start.with_cues("review")
+            samples += locator_samples(data, name, fold) + touch_ups(data, fold)
+        return train_network(add_cues(start, "sam", "dino"), samples, 400 * len(folds), 0.003)
+    start = add_cues(start, "review")
     for fold in folds:
-        lessons += overviews(data, name, fold)[::2]
-        for each in locator_exercises(data, fold, 720 // len(folds), FOR_POLISH):
-            lessons += each.for_review(start)
-    return taught(start, lessons, 4500, RATE)
+        samples += locator_samples(data, name, fold)[::2]
+        for each in locator_samplers(data, fold, 720 // len(folds), FOR_POLISH):
+            samples += each.for_second_pass(start)
+    return train_network(start, samples, 4500, RATE)
 
 
 @kept
 def refiner(data, name, left_out):
     folds, first = others(left_out), polished(data, name, left_out)
     if name == "sam":
-        start, steps, rate = refiner(data, "default", left_out).with_cues("sam"), 450, 0.002
-        exercises = (sam_exercises(data, fold, FOR_REFINER) for fold in folds)
+        start, steps, rate = add_cues(refiner(data, "default", left_out), "sam"), 450, 0.002
+        samplers = (sam_samplers(data, fold, FOR_REFINER) for fold in folds)
     else:
         start, steps, rate = untrained(Refiner, REFINER_CUES, (16, 16, 32, 32)), 2000, RATE
-        exercises = (varied_exercises(data, fold, 220, 0.3, FOR_REFINER) for fold in folds)
-    lessons = [
-        lesson
-        for some in exercises
+        samplers = (augmented_samplers(data, fold, 220, 0.3, FOR_REFINER) for fold in folds)
+    samples = [
+        sample
+        for some in samplers
         for each in some
-        for lesson in each.for_refiner(start.cues, first)
+        for sample in each.for_refiner(start.cues, first)
     ]
-    return taught(start, lessons, steps * len(folds), rate)
+    return train_network(start, samples, steps * len(folds), rate)
 
 
 @kept
 def enlarger(data):
     """It serves all folds, since it sees no photo that is large enough to need it, and no twigs."""
     small = [each for name in ("iseg", "graz") for each in photos(data, name)]
-    real = [scene_of(each) for each in small if PreparedImage(each.image).smaller is None]
-    cascade, lessons = (
+    real = [make_scene(each) for each in small if PreparedImage(each.image).smaller is None]
+    cascade, samples = (
         Cascade(locator=polished(data, "default", 0), refiner=refiner(data, "default", 0)),
         [],
     )
     for number in range(900):
         rng = np.random.default_rng([FOR_ENLARGER, number])
         if rng.random() < 0.2:
-            scene = scenes.plotted(rng)
-        elif (scene := scenes.made_up(real, rng, 0.55)) and rng.random() < 0.35:
-            scene = scenes.magnified(scene, rng)
+            scene = scenes.plot_thin_object(rng)
+        elif (scene := scenes.draw_scene(real, rng, 0.55)) and rng.random() < 0.35:
+            scene = scenes.magnify(scene, rng)
         if scene.is_usable:
-            lessons += Exercise(scene, rng).for_enlarger(REFINER_CUES, cascade)
-    return taught(untrained(Refiner, REFINER_CUES, (16, 16)), lessons, 5000, RATE)
+            samples += Sampler(scene, rng).for_enlarger(REFINER_CUES, cascade)
+    return train_network(untrained(Refiner, REFINER_CUES, (16, 16)), samples, 5000, RATE)
 
 
 def untuned(data, name, left_out):
@@ -170,7 +175,7 @@ def untuned(data, name, left_out):
 
 
 def head_examples(data, name, left_out):
-    """The photos of twigs, and enough others to weigh about twice as much.
+    """Pick the photos of twigs, and enough others to weigh about twice as much.
 
     Each comes with networks that never saw it, since they are too sure on their own photos.
     """
@@ -183,7 +188,7 @@ def head_examples(data, name, left_out):
 
 
 def with_head(model, examples, loss, **notes):
-    """The ramp bound, from the start with the least loss. The hinge bound leads away from it."""
+    """Fit the ramp bound from the start with the least loss; the hinge bound leads away from it."""
     with executor(1) as pool:
         trainer = Trainer(pool, list(pool.map(lambda pair: prepare(*pair, loss), examples)))
         everyone = range(len(examples))
@@ -205,8 +210,8 @@ def finished(data, name, left_out):
     return with_head(model, examples, losses.Skeleton(), trained_on=seen, for_volumes="volume")
 
 
-def n_lessons(data, name, fold):
-    return len(overviews(data, name, fold) + (touch_ups(data, fold) if name == "sam" else []))
+def n_samples(data, name, fold):
+    return len(locator_samples(data, name, fold) + (touch_ups(data, fold) if name == "sam" else []))
 
 
 def main(data, names):
@@ -219,7 +224,7 @@ def main(data, names):
 
             model = volume_model(data)
         else:
-            side_by_side(n_lessons, data, [(name, fold) for fold in FOLDS])
+            side_by_side(n_samples, data, [(name, fold) for fold in FOLDS])
             keys = [(name, fold) for fold in (ALL, *FOLDS)]
             side_by_side(refiner, data, keys)
             model, *_ = side_by_side(finished, data, keys)

@@ -8,9 +8,7 @@ from scipy.spatial.distance import pdist
 
 import twigcut
 from twigcut.evaluation import robot
-from twigcut.interaction.simulated_user import SimulatedUser
 from twigcut.interaction.strokes import corrected
-from twigcut.training.networks import scenes
 
 
 def test_the_stroke_runs_along_the_middle_of_the_largest_error():
@@ -70,26 +68,3 @@ def test_evaluate_reports_and_plots_the_robots_work(run, dataset):
 def test_without_matplotlib_the_error_gives_the_install_command(run, dataset, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
     assert 'pip install ".[plots]"' in run("evaluate", dataset, "--plot", "curve.png")[2]
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_made_up_hints_never_contradict_their_made_up_truth(beetle, seed):
-    rng = np.random.default_rng(seed)
-    real = scenes.Scene(
-        np.moveaxis(beetle.image, -1, 0) / np.float32(255),
-        beetle.truth.astype(np.int8),
-        beetle.seeds,
-    )
-    scene = scenes.mottled(scenes.made_up([real], rng, invented_share=0.5), rng)
-    hand, truth = SimulatedUser(scene.truth, rng), scene.truth
-    drawn = [
-        getattr(hand, style)() for style in ("frame", "scribbles", "daubs", "clicks", "trimap")
-    ]
-    for seeds in (
-        *drawn,
-        hand.corrections(hand.blank(), truth == 0, 5),
-        hand.touch_ups(hand.blank(), 5),
-    ):
-        assert seeds.any()
-        assert (truth[seeds > 0] == seeds[seeds > 0] - 1).all()
-    assert (truth[hand.box().slices] > 0).sum() == (truth > 0).sum()

@@ -5,11 +5,11 @@ import pytest
 from scipy import ndimage
 
 import twigcut
+from recipes.cascade_data.scenes import draw_shapes
 from twigcut.data.prepared_image import PreparedImage
 from twigcut.features import ImageFeatures, LabelHints
 from twigcut.features.second_pass import without_corrections
 from twigcut.interaction.simulated_user import SimulatedUser
-from twigcut.training.networks.scenes import drawn
 
 
 def test_only_strokes_that_are_short_beside_their_own_side_are_corrections():
@@ -56,7 +56,7 @@ def drawn_shapes():
     pairs = []
     for number in range(12):
         rng = np.random.default_rng([7, number])
-        scene = drawn(rng)
+        scene = draw_shapes(rng)
         seeds = 2 * (SimulatedUser(scene.truth, rng).scribbles() == 2)
         pairs.append((scene.truth, twigcut.segment(np.moveaxis(scene.rgb, 0, -1), seeds).mask))
     return pairs

@@ -14,7 +14,7 @@ import twigcut
 from twigcut._utils import tiling
 from twigcut._utils.resample import Window, fitted, resize_any, resized
 from twigcut.data import prepared_image
-from twigcut.training.networks import cascades
+from twigcut.training.networks import scenes
 
 
 def iou(a, b):
@@ -125,7 +125,7 @@ def test_a_prior_is_repaired_and_a_kept_mask_stays(large):
 
 @pytest.fixture
 def small_is_large(monkeypatch):
-    for module in (prepared_image, cascades):
+    for module in (prepared_image, scenes):
         monkeypatch.setattr(module, "LARGE", 50_000)
     monkeypatch.setattr(prepared_image, "WORKING_PIXELS", 30_000)
     monkeypatch.setitem(tiling.SIDES, 2, 128)

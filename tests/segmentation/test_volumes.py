@@ -10,9 +10,6 @@ from twigcut import losses
 from twigcut.data.hints import Hints
 from twigcut.data.prepared_image import PreparedImage
 from twigcut.models import PAPER_CUES, Model
-from twigcut.training.networks import scenes
-from twigcut.training.networks.cascades import scene_of
-from twigcut.training.networks.curriculum import Exercise
 
 
 def dice(a, b):
@@ -141,12 +138,3 @@ def test_a_stored_model_still_works(name):
     assert (
         dice(twigcut.segment(example.image, example.seeds, model=path).mask, example.truth) > 0.93
     )
-
-
-@pytest.mark.parametrize("number", range(4))
-def test_made_up_strokes_on_made_up_volumes_are_right(number):
-    rng = np.random.default_rng(number)
-    scene = scenes.made_up([scene_of(gourd())], rng, invented_share=1)
-    seeds = Exercise(scene, rng).seeds()
-    assert 0 < (seeds > 0).mean() < 0.5
-    assert (scene.truth[seeds > 0] == seeds[seeds > 0] - 1).all()

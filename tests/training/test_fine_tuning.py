@@ -19,7 +19,7 @@ def bodies(examples):
 
 @pytest.fixture
 def briefly(monkeypatch):
-    for name, value in {"EXERCISES": 5, "LOCATOR_STEPS": 25, "REFINER_STEPS": 40}.items():
+    for name, value in {"N_DRAWS": 5, "LOCATOR_STEPS": 25, "REFINER_STEPS": 40}.items():
         monkeypatch.setattr(fine_tuning, name, value)
 
 

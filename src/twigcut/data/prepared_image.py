@@ -63,7 +63,6 @@ class PreparedImage:
         #: Of a part: where it lies in the image that it was taken from.
         self.window = Window.whole(self.shape)
         self._owner: PreparedImage | None = None
-        self._next_level_size: float | None = None
         self._remixed: tuple[Floats, PreparedImage] | None = None
         return self
 
@@ -133,17 +132,15 @@ class PreparedImage:
         new = len(planes_of(self.sample)), *shape
         return shrunk_in_tiles(lambda window: planes_of(self.part(window)), self.shape, new)
 
-    def copy(self, next_level_size: float | None = None) -> "PreparedImage":
-        """Share the pixels and no cache. `next_level_size` sets the pixel count of `smaller`."""
+    def copy(self) -> "PreparedImage":
+        """Share the pixels and no cache."""
         image = self._of(self.pixels, self.tone, self.spacing)
-        image.no_data, image._next_level_size = self.no_data, next_level_size
+        image.no_data = self.no_data
         return image
 
     @remembered
     def smaller(self) -> "PreparedImage | None":
         """The next level of a pyramid that ends at `WORKING_PIXELS`."""
-        if self._next_level_size:
-            return self.reduced_to(self._next_level_size)
         excess = self.size / WORKING_PIXELS
         if excess < 1.3:
             return None

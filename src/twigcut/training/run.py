@@ -53,7 +53,7 @@ class TrainingRun:
             yield example
 
     def checked_examples(self) -> Iterator[Example]:
-        for given in self.counting("Reading the examples", self.examples(), self.n_examples):
+        for given in self.track("Reading the examples", self.examples(), self.n_examples):
             with naming(given.name):
                 example = checked(given)
             for part in (
@@ -65,7 +65,7 @@ class TrainingRun:
                 self._digest.update(np.ascontiguousarray(part).data)
             yield example
 
-    def counting(self, name: str, items: Iterable[Item], total: int) -> Iterator[Item]:
+    def track(self, name: str, items: Iterable[Item], total: int) -> Iterator[Item]:
         for done, item in enumerate(items, 1):
             yield item
             self._progress(Progress(name, done / total))

@@ -19,7 +19,7 @@ from ..models import EncodedImage, Model, load_model
 from ..models.energy_builder import EnergyBuilder
 from ..models.loading import choose_model
 from .networks import automatic
-from .networks.cascades import manageable
+from .networks.scenes import shrink_if_large
 from .options import Fit, Options, require_valid
 from .run import TrainingRun
 from .ssvm import trainer
@@ -50,7 +50,7 @@ def train(
     model
         The model to start from; for examples with seeds, by default ``"default"``. It changes only
         where held-out examples gain. Given a model that needs strokes, examples without seeds get
-        made-up ones. Of a model with no network, such as ``"paper"``, only the cues are used.
+        synthetic ones. Of a model with no network, such as ``"paper"``, only the cues are used.
     unattended
         Learn to segment with no hints, although the examples have seeds.
     cooperative
@@ -144,7 +144,7 @@ def prepare(example: Example, model: Model, loss: losses.Loss) -> ExampleOracle:
                 raise InputError(
                     "it has no seeds; put strokes of the same name in the folder seeds/"
                 )
-            example = manageable(example)
+            example = shrink_if_large(example)
         example = checked(example)
         image = PreparedImage(example.image, example.spacing)
         hints = model.predictor.accept(Hints.of(image.shape, example.seeds))

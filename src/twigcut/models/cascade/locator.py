@@ -1,6 +1,7 @@
 """The network that finds the object as a whole: one pass over the image, and one zoomed in."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 
@@ -20,6 +21,7 @@ ZOOM_SHARE = 0.6  # of the second pass, in the mean of both
 
 class Locator(StoredUNet):
     families = overview.FAMILIES | sam_cues.LOCATOR_FAMILIES
+    sees_whole_objects: ClassVar[bool] = True
 
     @property
     def is_recurrent(self) -> bool:

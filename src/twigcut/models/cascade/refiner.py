@@ -1,7 +1,7 @@
 """The network that turns a blurred prediction into edges and thin parts."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import ClassVar, Self
 
 from pydantic import model_validator
 
@@ -16,6 +16,7 @@ N_HIDDEN = 16
 
 class Refiner(StoredUNet):
     families = detail.FAMILIES | sam_cues.REFINER_FAMILIES
+    sees_whole_objects: ClassVar[bool] = False
 
     @model_validator(mode="after")
     def _check_layout(self) -> Self:

@@ -60,10 +60,6 @@ class StoredUNet(BaseModel):
     def with_parameters(self, parameters: Floats) -> Self:
         return self.with_net(replace(self.net, parameters=parameters))
 
-    def with_cues(self, *more: str) -> Self:
-        """Make the same network, ready to learn from more cues."""
-        return self.with_net(self.net.with_more_inputs(self.n_inputs((*self.cues, *more))), *more)
-
     def logits(self, planes: Floats, n_outputs: int = 1) -> Floats:
         """Run the network from ``(inputs, *shape)`` to ``(outputs, *shape)``."""
         return run_unet(self.net, self._export(n_outputs, False), planes)["logits"]

@@ -57,14 +57,6 @@ class UNet:
         net.layers[0].filters[..., n_inputs:, :] = 0
         return net
 
-    def with_more_inputs(self, n_inputs: int) -> Self:
-        """Make a network of the same function, which ignores the inputs that follow its own."""
-        size = self.size(n_inputs, self.widths, self.ndim)
-        net = type(self)(n_inputs, self.widths, np.zeros(size, np.float32), self.ndim)
-        for old, new in zip(self.layers, net.layers, strict=True):
-            new.filters[..., : old.filters.shape[-2], :], new.bias[:] = old
-        return net
-
     @cached_property
     def layers(self) -> list[Layer]:
         return self.split(self.parameters)

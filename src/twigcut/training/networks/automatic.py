@@ -19,9 +19,9 @@ from ...features.appearance import Appearance
 from ...models import Model
 from ...models.automatic import MAX_LABELS, AutomaticPredictor
 from ..run import TrainingRun
-from . import scribbles
-from .curriculum import thin_part_weights
+from .cascade_samples import weigh_thin_parts
 from .optimizer import fit
+from .pseudo_labels import complete_scribbles
 from .sample import Sample, pack, unpack
 
 
@@ -32,24 +32,24 @@ class TrainConfig(NamedTuple):
     most_steps: int
 
 
-COURSES = {
+CONFIGS = {
     2: TrainConfig((16, 16, 32, 32), 64, 12, 2000),
     3: TrainConfig((16, 16, 32), 32, 4, 1000),
 }
 CUES, RATE = ("colour", "contrast", "context"), 0.008
 FEWEST_STEPS, PIXELS_PER_STEP = 150, 500
 TILES_PER_LABEL = 24  # of a large image; the steps could make no use of more
-PLACES = 4000  # of each label in an image, on which crops are centred
+CENTRES = 4000  # of each label in an image, on which crops are centred
 HEAD_PIXELS = 600_000  # in all examples together; the head has few weights
 
 
-class Sheet(NamedTuple):
-    """One example or a part of it, from which lessons are cropped."""
+class Source(NamedTuple):
+    """One example or a part of it, from which samples are cropped."""
 
     #: The planes are packed, and the target is labels.
     whole: Sample
     #: For each label that occurs, some of its pixels.
-    places: dict[int, Ints]
+    centres: dict[int, Ints]
     n_bands: int
 
 
@@ -57,23 +57,25 @@ def train_network(start: Model | None, run: TrainingRun) -> tuple[Model, Iterato
     """A model whose network is trained, and the examples for its head if they can teach it."""
     given = cast(AutomaticPredictor, start.network) if start else None
     with executor(run.workers) as pool:
-        sheets = [
-            each for some in pool.map(_sheets_of, run.checked_examples(), given) for each in some
+        sources = [
+            each for some in pool.map(_make_sources, run.checked_examples(), given) for each in some
         ]
-        n_labels, ndim = _n_labels(sheets, given), sheets[0].whole.target.ndim
-        course, fields = COURSES[ndim], {"ndim": ndim, "n_bands": _n_bands(sheets)}
+        n_labels, ndim = _count_labels(sources, given), sources[0].whole.target.ndim
+        config, fields = CONFIGS[ndim], {"ndim": ndim, "n_bands": _count_bands(sources)}
         network = given or AutomaticPredictor.untrained(
-            CUES, course.widths, n_labels=n_labels, **fields
+            CUES, config.widths, n_labels=n_labels, **fields
         )
-        scribbled = any((sheet.whole.target < 0).mean() > 0.5 for sheet in sheets)
-        draw = _drawing(_completed(sheets) if scribbled else sheets, n_labels, course.crop)
-        n_pixels, latest = sum(sheet.whole.target.size for sheet in sheets), None
-        steps = int(np.clip(n_pixels // PIXELS_PER_STEP, FEWEST_STEPS, course.most_steps))
+        scribbled = any((source.whole.target < 0).mean() > 0.5 for source in sources)
+        draw = _make_sampler(
+            _complete_scribbles(sources) if scribbled else sources, n_labels, config.crop
+        )
+        n_pixels, latest = sum(source.whole.target.size for source in sources), None
+        steps = int(np.clip(n_pixels // PIXELS_PER_STEP, FEWEST_STEPS, config.most_steps))
 
         def learn() -> Floats:
             nonlocal latest
-            nets = fit(network.net, draw, pool, steps, course.batch, RATE)
-            for net in run.counting("Training the network", nets, steps):
+            nets = fit(network.net, draw, pool, steps, config.batch, RATE)
+            for net in run.track("Training the network", nets, steps):
                 latest = net.parameters
             return net.parameters
 
@@ -92,10 +94,10 @@ def train_network(start: Model | None, run: TrainingRun) -> tuple[Model, Iterato
         "pairwise": {"contrast": (1.0, 0, 0, 0, 0, 0) * 2},
     }
     model = model.model_copy(update=head if n_labels == 2 else {})
-    return model, (_for_head(checked(each), run.n_examples) for each in run.examples())
+    return model, (_mark_head_window(checked(each), run.n_examples) for each in run.examples())
 
 
-def _sheets_of(example: Example, given: AutomaticPredictor | None) -> list[Sheet]:
+def _make_sources(example: Example, given: AutomaticPredictor | None) -> list[Source]:
     """The whole example, or tiles of a large one."""
     truth, cues = np.asarray(example.truth), given.cues if given else CUES
     with naming(example.name):
@@ -105,15 +107,15 @@ def _sheets_of(example: Example, given: AutomaticPredictor | None) -> list[Sheet
                 f"most {MAX_LABELS - 1} classes; give all objects of one kind the same number"
             )
         image = PreparedImage(example.image, example.spacing)
-        looks = given.encode(image) if given else Appearance(image)
-    windows = _telling_tiles(truth) if image.is_large else [image.window]
+        appearance = given.encode(image) if given else Appearance(image)
+    windows = _choose_tiles(truth) if image.is_large else [image.window]
     return [
-        _sheet(looks.planes(each, cues), truth[each.slices].copy(), looks.n_bands)
+        _make_source(appearance.planes(each, cues), truth[each.slices].copy(), appearance.n_bands)
         for each in windows
     ]
 
 
-def _telling_tiles(truth: Ints) -> list[Window]:
+def _choose_tiles(truth: Ints) -> list[Window]:
     """For each label, tiles from all over the image that show it."""
     tiles = tiles_of(Window.whole(truth.shape), truth.shape)
     chosen: dict[Window, None] = {}
@@ -123,15 +125,15 @@ def _telling_tiles(truth: Ints) -> list[Window]:
     return list(chosen)
 
 
-def _sheet(planes: Floats, truth: Ints, n_bands: int) -> Sheet:
+def _make_source(planes: Floats, truth: Ints, n_bands: int) -> Source:
     found = {label: coordinates(truth == label) for label in np.unique(truth[truth >= 0]).tolist()}
-    places = {label: each[:: len(each) // PLACES + 1].copy() for label, each in found.items()}
-    weight = thin_part_weights(truth).astype(np.float16)
-    return Sheet(Sample(pack(planes), truth, weight, overlap=0.3), places, n_bands)
+    centres = {label: each[:: len(each) // CENTRES + 1].copy() for label, each in found.items()}
+    weight = weigh_thin_parts(truth).astype(np.float16)
+    return Source(Sample(pack(planes), truth, weight, overlap=0.3), centres, n_bands)
 
 
-def _n_labels(sheets: Sequence[Sheet], given: AutomaticPredictor | None) -> int:
-    labels = set().union(*(sheet.places for sheet in sheets))
+def _count_labels(sources: Sequence[Source], given: AutomaticPredictor | None) -> int:
+    labels = set().union(*(source.centres for source in sources))
     if len(labels) < 2:
         lacking = "an object" if labels <= {0} else "any background"
         raise InputError(f"no example shows {lacking}; add one that does")
@@ -143,57 +145,57 @@ def _n_labels(sheets: Sequence[Sheet], given: AutomaticPredictor | None) -> int:
     return given.n_labels if given else max(labels) + 1
 
 
-def _n_bands(sheets: Sequence[Sheet]) -> int:
-    if len({sheet.n_bands for sheet in sheets}) > 1:
+def _count_bands(sources: Sequence[Source]) -> int:
+    if len({source.n_bands for source in sources}) > 1:
         raise InputError("the images differ in their number of channels; give all the same")
-    return sheets[0].n_bands
+    return sources[0].n_bands
 
 
-def _completed(sheets: Sequence[Sheet]) -> list[Sheet]:
-    guesses = scribbles.completed(
-        [s.whole.planes[np.linspace(0, s.n_bands - 1, 3, dtype=int)] for s in sheets],
-        [s.whole.target for s in sheets],
+def _complete_scribbles(sources: Sequence[Source]) -> list[Source]:
+    completed = complete_scribbles(
+        [s.whole.planes[np.linspace(0, s.n_bands - 1, 3, dtype=int)] for s in sources],
+        [s.whole.target for s in sources],
     )
     return [
-        sheet._replace(whole=sheet.whole._replace(target=target, weight=weight))
-        for sheet, (target, weight) in zip(sheets, guesses, strict=True)
+        source._replace(whole=source.whole._replace(target=target, weight=weight))
+        for source, (target, weight) in zip(sources, completed, strict=True)
     ]
 
 
-def _drawing(
-    sheets: Sequence[Sheet], n_labels: int, side: int
+def _make_sampler(
+    sources: Sequence[Source], n_labels: int, side: int
 ) -> Callable[[np.random.Generator], Sample]:
-    sheets = [sheet for sheet in sheets if sheet.places]
-    ndim = sheets[0].whole.target.ndim
+    sources = [source for source in sources if source.centres]
+    ndim = sources[0].whole.target.ndim
     outputs = np.arange(n_labels)[n_labels == 2 :].reshape(-1, *[1] * ndim)
 
     def draw(rng: np.random.Generator) -> Sample:
-        sheet = sheets[rng.integers(len(sheets))]
-        places = sheet.places[rng.choice(list(sheet.places))]
-        centre = places[rng.integers(len(places))] + rng.uniform(-0.4, 0.4, ndim) * side
-        window = Window.centred(centre, side, sheet.whole.target.shape)
+        source = sources[rng.integers(len(sources))]
+        centres = source.centres[rng.choice(list(source.centres))]
+        centre = centres[rng.integers(len(centres))] + rng.uniform(-0.4, 0.4, ndim) * side
+        window = Window.centred(centre, side, source.whole.target.shape)
         # A volume is only mirrored, since its axes may differ in their spacing.
-        crop = sheet.whole.crop(window).augment(int(rng.integers(8)))
+        crop = source.whole.crop(window).augment(int(rng.integers(8)))
         gains = np.exp(rng.normal(0, 0.25) + rng.normal(0, 0.1, len(crop.planes)), dtype=np.float32)
         planes = unpack(crop.planes) * gains.reshape(-1, *[1] * ndim)
         # An image's mean brightness depends on its objects.
-        planes[: sheet.n_bands] += rng.normal(0, 0.15)
+        planes[: source.n_bands] += rng.normal(0, 0.15)
         target, weight = (part.astype(np.float32) for part in (crop.target == outputs, crop.weight))
         return Sample(planes, target, weight, crop.overlap)
 
     return draw
 
 
-def _for_head(example: Example, n_examples: int) -> Example:
+def _mark_head_window(example: Example, n_examples: int) -> Example:
     """With seeds on all but the window that holds the most object, so that only that counts."""
     truth = np.asarray(example.truth)
     sides = np.array(fitted((1,) * truth.ndim, HEAD_PIXELS / n_examples, most=truth.shape))
     cells = fitted(truth.shape, 1000)
     shares = resized(truth[sampling(truth.shape)] > 0, cells)
-    held = ndimage.uniform_filter(
+    density = ndimage.uniform_filter(
         shares, np.maximum(sides * cells // truth.shape, 1), mode="constant"
     )
-    centre = np.add(np.unravel_index(held.argmax(), cells), 0.5) * truth.shape / cells
+    centre = np.add(np.unravel_index(density.argmax(), cells), 0.5) * truth.shape / cells
     seeds = np.maximum(truth, 0).astype(np.uint8) + 1
     seeds[Window.centred(centre, sides, truth.shape).slices] = 0
     return replace(example, seeds=seeds)

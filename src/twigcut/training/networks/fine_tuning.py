@@ -13,31 +13,35 @@ from ...data.hints import Hints
 from ...errors import InputError, naming
 from ...interaction.simulated_user import strokes_for
 from ...models import EncodedImage, Model
-from ...models.cascade import Cascade, Locator
+from ...models.cascade import Cascade, Locator, Refiner
+from ...models.unet import UNet
 from ...segmentation import segment_encoded
 from ..run import TrainingRun
 from ..ssvm.trainer import sure_gain
-from . import scenes
-from .cascades import manageable, scene_of, teaching
-from .curriculum import Exercise, picture_of
+from .cascade_samples import SceneSampler
+from .optimizer import fit
 from .sample import Sample
-from .scenes import Scene
+from .scenes import Scene, draw_scene, make_scene, shrink_if_large
 
 MOST_SCENES = 30  # real ones; the few steps could make no use of more
-EXERCISES, LOCATOR_STEPS, REFINER_STEPS, RATE = 24, 80, 160, 0.002
+N_DRAWS, LOCATOR_STEPS, REFINER_STEPS, RATE = 24, 80, 160, 0.002
 GOOD_ENOUGH = 0.01  # a mean loss at which there is nothing to learn
+BATCHES = {2: 6, 3: 4}
+#: The chances that a plane, and a whole family of cues, is blanked in a sample. The network then
+#: leans on no single cue, and carries over better to other photos.
+PLANE_DROPOUT, FAMILY_DROPOUT = 0.08, 0.04
 #: What the head can learn of one kind of image, beyond the logits.
 OWN_CUES = ("hidden", "rgb")
 
 
 def tune_cascade(model: Model, run: TrainingRun) -> tuple[Model, Iterator[Example]]:
-    """The model, and the examples for its head."""
+    """Tune the locator and the refiner. Returns the model, and the examples for its head."""
     cascade = cast(Cascade, model.network)
     every = run.n_examples // (MOST_SCENES + 1) + 1
     real = []
     for number, example in enumerate(_with_strokes(run.checked_examples())):
         with naming(example.name):
-            scene = scene_of(example)
+            scene = make_scene(example)
             cascade.accept(Hints.of(scene.seeds.shape, scene.seeds))
         real += [scene] * (number % every == 0)
 
@@ -48,7 +52,7 @@ def tune_cascade(model: Model, run: TrainingRun) -> tuple[Model, Iterator[Exampl
         rest = [scene for i, scene in enumerate(real) if i not in held_out]
         if not rest or before.mean() <= GOOD_ENOUGH:
             return False
-        trial = _tuned(cascade, rest, run, pool, "Trying the networks on a part")
+        trial = _tune(cascade, rest, run, pool, "Trying the networks on a part")
         tried = model.model_copy(update={"network": trial})
         after = _losses(tried, [real[i] for i in held_out], run, pool)
         return bool(sure_gain(before, after) > 0.1 * before.mean())
@@ -57,7 +61,7 @@ def tune_cascade(model: Model, run: TrainingRun) -> tuple[Model, Iterator[Exampl
         with executor(run.workers) as pool:
             before = _losses(model, real, run, pool)
             if any(helps(part, before[part], pool) for part in _parts_to_hold_out(before)):
-                return _tuned(cascade, real, run, pool, "Tuning the networks").parameters
+                return _tune(cascade, real, run, pool, "Tuning the networks").parameters
         return cascade.parameters
 
     try:
@@ -70,7 +74,7 @@ def tune_cascade(model: Model, run: TrainingRun) -> tuple[Model, Iterator[Exampl
 
 
 def _parts_to_hold_out(losses: Floats) -> Iterator[Ints]:
-    """Every third example; and then the hardest third, if those were too easy to show a gain."""
+    """Yield every third example; then the hardest third, if those were too easy to show a gain."""
     usual = np.arange(0, len(losses), 3)
     yield usual
     hardest = np.argsort(-losses, kind="stable")[: len(usual)]
@@ -79,8 +83,8 @@ def _parts_to_hold_out(losses: Floats) -> Iterator[Ints]:
 
 
 def _with_strokes(examples: Iterable[Example]) -> Iterator[Example]:
-    """Strokes are made up where there are none. An empty image has nothing to teach of them."""
-    for example in map(manageable, examples):
+    """Simulate strokes where there are none. An image of one label is left out."""
+    for example in map(shrink_if_large, examples):
         truth = as_truth(example.truth)
         if example.seeds is not None and np.any(example.seeds):
             yield example
@@ -90,39 +94,63 @@ def _with_strokes(examples: Iterable[Example]) -> Iterator[Example]:
 
 def _losses(model: Model, real: Sequence[Scene], run: TrainingRun, pool: Executor) -> Floats:
     def loss_on(scene: Scene) -> float:
-        encoded = EncodedImage(model, picture_of(scene))
+        encoded = EncodedImage(model, scene.prepare())
         labels = segment_encoded(encoded, Hints.of(scene.seeds.shape, scene.seeds)).labels
         return run.loss(scene.truth, labels, ignore=scene.seeds > 0, spacing=scene.spacing)
 
     return np.array(list(pool.map(loss_on, real)))
 
 
-def _looks(exercise: Exercise, locator: Locator) -> list[Sample]:
-    reviews = exercise.for_review(locator) if locator.is_recurrent else []
-    return exercise.for_locator(locator.cues) + reviews
+def _sample_both_passes(sampler: SceneSampler, locator: Locator) -> list[Sample]:
+    second = sampler.for_second_pass(locator) if locator.is_recurrent else []
+    return sampler.for_locator(locator.cues) + second
 
 
-def _tuned(
+def _tune(
     cascade: Cascade, real: Sequence[Scene], run: TrainingRun, pool: Executor, name: str
 ) -> Cascade:
     # SAM takes seconds for each new image, so it sees only the real ones.
-    varies = "sam" not in cascade.locator.cues
+    augments = "sam" not in cascade.locator.cues
 
-    def exercise(number: int) -> Exercise:
+    def make_sampler(number: int) -> SceneSampler | None:
         rng = np.random.default_rng(number)
-        return Exercise(scenes.made_up(real, rng, varies=varies), rng)
+        scene = draw_scene(real, rng, augments)
+        return SceneSampler(scene, rng) if scene else None
 
-    def lessons(found: Iterator[list[Sample]], part: int) -> list[Sample]:
-        return [
-            each for some in run.counting(f"{name}, {part} of 4", found, EXERCISES) for each in some
-        ]
+    def collect(batches: Iterator[list[Sample]], part: int) -> list[Sample]:
+        counted = run.track(f"{name}, {part} of 4", batches, len(samplers))
+        return [sample for batch in counted for sample in batch]
 
-    exercises = list(pool.map(exercise, range(EXERCISES)))
-    overviews = lessons(pool.map(_looks, exercises, cascade.locator), 1)
-    steps = teaching(cascade.locator, overviews, pool, LOCATOR_STEPS, RATE)
-    *_, net = run.counting(f"{name}, 2 of 4", steps, LOCATOR_STEPS)
-    locator = cascade.locator.with_net(net)
-    crops = lessons(pool.map(Exercise.for_refiner, exercises, cascade.refiner.cues, locator), 3)
-    steps = teaching(cascade.refiner, crops, pool, REFINER_STEPS, RATE)
-    *_, net = run.counting(f"{name}, 4 of 4", steps, REFINER_STEPS)
-    return cascade.model_copy(update={"locator": locator, "refiner": cascade.refiner.with_net(net)})
+    samplers = [each for each in pool.map(make_sampler, range(N_DRAWS)) if each]
+    if not samplers:
+        return cascade
+    samples = collect(pool.map(_sample_both_passes, samplers, cascade.locator), 1)
+    steps = fit_network(cascade.locator, samples, pool, LOCATOR_STEPS, RATE)
+    *_, net = run.track(f"{name}, 2 of 4", steps, LOCATOR_STEPS)
+    locator, refiner = cascade.locator.with_net(net), cascade.refiner
+    samples = collect(pool.map(SceneSampler.for_refiner, samplers, refiner.cues, locator), 3)
+    steps = fit_network(refiner, samples, pool, REFINER_STEPS, RATE)
+    *_, net = run.track(f"{name}, 4 of 4", steps, REFINER_STEPS)
+    return cascade.model_copy(update={"locator": locator, "refiner": refiner.with_net(net)})
+
+
+def fit_network(
+    start: Locator | Refiner, samples: Sequence[Sample], pool: Executor, steps: int, rate: float
+) -> Iterator[UNet]:
+    """Train one network of a cascade on flipped samples with dropout. Yields it after each step."""
+    sizes = [start.families[name].n_planes for name in start.cues]
+
+    def draw(rng: np.random.Generator) -> Sample:
+        # Most photos are upright, and that helps to find an object; a boundary looks alike anyhow.
+        is_upright = start.sees_whole_objects and start.ndim == 2 and rng.random() < 0.8
+        symmetry = rng.integers(2 if is_upright else 8 if start.ndim == 2 else 48)
+        gains = np.repeat(rng.random(len(sizes)) > FAMILY_DROPOUT, sizes).astype(np.float32)
+        if start.sees_whole_objects:
+            gains *= (rng.random(len(gains)) > PLANE_DROPOUT) / (1 - PLANE_DROPOUT)
+        gains[: sizes[0]] = 1  # the hints themselves
+        sample = samples[int(rng.integers(len(samples)))].augment(int(symmetry)).unpack()
+        # A sample may lack the last families, which then count as blank.
+        sample.planes[...] *= gains[: len(sample.planes)].reshape(-1, *[1] * start.ndim)
+        return sample
+
+    return fit(start.net, draw, pool, steps, BATCHES[start.ndim], rate, steady=True)

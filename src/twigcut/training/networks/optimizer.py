@@ -56,7 +56,7 @@ def fit(
         for (into, _), (filters, _) in zip(
             net.split(change)[1:-1], net.split(ahead)[1:-1], strict=True
         ):
-            matrix = _centre(filters) if steady else filters.reshape(-1, filters.shape[-1])
+            matrix = centre(filters) if steady else filters.reshape(-1, filters.shape[-1])
             into[...] = _orthogonalize(matrix).reshape(into.shape)
         now = rate * min((step + 1) / (WARM_UP * steps), 1.5 * (1 - step / steps), 1)
         net.parameters[:] -= now * (change + DECAY * net.parameters)
@@ -65,17 +65,7 @@ def fit(
         yield net
 
 
-def stabilize(net: UNet) -> UNet:
-    """Prepare random weights for a long training: centred, and with the smaller levels silent."""
-    net = replace(net, parameters=net.parameters.copy())
-    for filters, _ in net.layers[1:-1]:
-        filters[...] = _centre(filters).reshape(filters.shape)
-    for upward in net.layers[2 * len(net.widths) : -1 : 2]:
-        upward.filters[...] = 0
-    return net
-
-
-def _centre(filters: Floats) -> Floats:
+def centre(filters: Floats) -> Floats:
     """Centre the filters, as a matrix with a column for each output (Yong et al., 2020).
 
     Rectified inputs are never negative. Without this, a filter's sum drifts until its output is

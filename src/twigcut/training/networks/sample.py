@@ -34,12 +34,12 @@ class Sample(NamedTuple):
     #: How much one minus the soft IoU counts, beside the mean cross-entropy.
     overlap: float = 0.0
 
-    def augment(self, turn: int) -> "Sample":
+    def augment(self, symmetry: int) -> "Sample":
         """Apply one of 8 symmetries of a square, or 48 of a cube. The first ones only mirror."""
         ndim = self.weight.ndim
         axes = range(-ndim, 0)
-        mirrored = tuple(axis for axis in axes if turn >> (-1 - axis) & 1)
-        order = list(itertools.permutations(axes))[turn >> ndim]
+        mirrored = tuple(axis for axis in axes if symmetry >> (-1 - axis) & 1)
+        order = list(itertools.permutations(axes))[symmetry >> ndim]
         return self._with(lambda array: np.moveaxis(np.flip(array, mirrored), axes, order))
 
     def crop(self, window: Window) -> "Sample":

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy import ndimage
 
-from ..._utils.arrays import Floats, Mask, Shape
-from ..._utils.resample import fitted, resized
+from twigcut._utils.arrays import Floats, Mask, Shape
+from twigcut._utils.resample import fitted, resized
 
 Generator = np.random.Generator
 
@@ -22,20 +22,20 @@ def _frame(shape: Shape, rng: Generator, spread: float) -> Floats:
     """(3, *shape): the pixels' places along random axes, from a point near the middle."""
     centre = (0.5 + rng.uniform(-spread, spread, 3)) * shape
     axes = np.linalg.qr(rng.normal(size=(3, 3)))[0] if rng.random() < 0.8 else np.eye(3)
-    places = np.indices(shape, np.float32) - centre.astype(np.float32).reshape(3, 1, 1, 1)
-    return np.einsum("ij,j...->i...", axes.astype(np.float32), places)
+    points = np.indices(shape, np.float32) - centre.astype(np.float32).reshape(3, 1, 1, 1)
+    return np.einsum("ij,j...->i...", axes.astype(np.float32), points)
 
 
 def _lump(shape: Shape, rng: Generator, spread: float) -> Mask:
     """A ball, box or sausage: perhaps bent, bumpy or hollow."""
     radius = rng.uniform(0.1, 0.36) * min(shape)
-    places = _frame(shape, rng, spread) / np.float32(radius)
-    places[1] += np.float32(rng.choice([0, rng.normal(0, 0.4)])) * np.square(places[0])
-    places /= np.exp(rng.normal(0, rng.choice([0, 0.2, 0.45]), (3, 1, 1, 1))).astype(np.float32)
+    points = _frame(shape, rng, spread) / np.float32(radius)
+    points[1] += np.float32(rng.choice([0, rng.normal(0, 0.4)])) * np.square(points[0])
+    points /= np.exp(rng.normal(0, rng.choice([0, 0.2, 0.45]), (3, 1, 1, 1))).astype(np.float32)
     size = (
-        np.abs(places).max(axis=0)
+        np.abs(points).max(axis=0)
         if rng.random() < 0.12
-        else np.sqrt(np.square(places).sum(axis=0))
+        else np.sqrt(np.square(points).sum(axis=0))
     )
     size += rng.choice([0, 0.08, 0.2]) * _noise(shape, radius * rng.uniform(0.4, 1.2), rng)
     return (size < 1) & (size > (rng.uniform(0.5, 0.85) if rng.random() < 0.07 else -np.inf))
@@ -45,24 +45,24 @@ def _tubes(shape: Shape, rng: Generator, spread: float, start: Floats | None = N
     """A tree of vessels, or a single one."""
     radii = np.zeros(shape, np.float32)
 
-    def branch(place: Floats, heading: Floats, radius: float, left: int) -> None:
+    def branch(position: Floats, heading: Floats, radius: float, left: int) -> None:
         turns = rng.normal(
             0, rng.choice([0.005, 0.04, 0.08]), (int(rng.uniform(0.5, 2) * min(shape)), 3)
         )
         headings = heading + np.cumsum(turns, axis=0)
         headings /= np.linalg.norm(headings, axis=1, keepdims=True)
-        path = place + np.cumsum(headings, axis=0) / 2
+        path = position + np.cumsum(headings, axis=0) / 2
         within = ((path >= 0) & (path < shape)).all(axis=1)
         radii[*path[within].astype(int).T] = radius
         for fork in rng.integers(len(path), size=rng.integers(1, 4) if left else 0):
             thinner = max(radius * rng.uniform(0.5, 0.9), 0.8)
             branch(path[fork], headings[fork] + rng.normal(0, 0.7, 3), thinner, left - 1)
 
-    place = (0.5 + rng.uniform(-spread, spread, 3)) * shape if start is None else start
+    position = (0.5 + rng.uniform(-spread, spread, 3)) * shape if start is None else start
     heading = rng.normal(size=3) if rng.random() < 0.75 else rng.permutation([1.0, 0, 0])
     radius, forks = np.exp(rng.uniform(0, 1.6 if start is None else 1)), rng.choice([0, 0, 1, 2, 3])
     for way in (1, -1):
-        branch(place, way * heading / np.linalg.norm(heading), radius, int(forks))
+        branch(position, way * heading / np.linalg.norm(heading), radius, int(forks))
     distance, nearest = ndimage.distance_transform_edt(radii == 0, return_indices=True)
     return np.asarray(distance < radii[*nearest])
 
@@ -95,7 +95,7 @@ _OBJECTS: list[Callable[[Shape, Generator, float], Mask]] = [
 ]
 
 
-def solid_scene(scans: Sequence[Floats], rng: Generator) -> tuple[Floats, Mask, Floats]:
+def draw_volume(scans: Sequence[Floats], rng: Generator) -> tuple[Floats, Mask, Floats]:
     """Colours, truth and spacing. Parts of the real `scans` serve as some of the backgrounds."""
     shape = fitted(np.exp(rng.normal(0, 0.15, 3)), rng.uniform(50_000, 260_000))
     n_channels = rng.choice([1, 1, 1, 1, 1, 3])
@@ -123,7 +123,7 @@ def solid_scene(scans: Sequence[Floats], rng: Generator) -> tuple[Floats, Mask, 
         if rng.random() < 0.15:
             own = np.where(_noise(shape, 10, rng) > 0.8, material(), own)
         values = np.where(truth, own, values)
-    return _scanned(values, truth, rng)
+    return _scan(values, truth, rng)
 
 
 def _cells(shape: Shape, rng: Generator) -> tuple[Floats, Mask]:
@@ -133,15 +133,15 @@ def _cells(shape: Shape, rng: Generator) -> tuple[Floats, Mask]:
     nearest = ndimage.distance_transform_edt(
         centres == 0, return_distances=False, return_indices=True
     )
-    places = np.indices(shape) + [2 * _noise(shape, 12, rng) for _ in shape]
-    cells = ndimage.map_coordinates(centres[*nearest], places, order=0, mode="nearest")
+    points = np.indices(shape) + [2 * _noise(shape, 12, rng) for _ in shape]
+    cells = ndimage.map_coordinates(centres[*nearest], points, order=0, mode="nearest")
     walls = ndimage.morphological_gradient(cells, 2) > 0
     tones = rng.normal(0, rng.choice([0.01, 0.1, 0.3]), n_cells + 1)[cells]
     tissue = tones + rng.choice([-0.6, 0.6]) * walls * (1 + 0.3 * _noise(shape, 6, rng))
     return tissue.astype(np.float32), cells == cells[*np.floor_divide(shape, 2)]
 
 
-def _scanned(values: Floats, truth: Mask, rng: Generator) -> tuple[Floats, Mask, Floats]:
+def _scan(values: Floats, truth: Mask, rng: Generator) -> tuple[Floats, Mask, Floats]:
     """With blur, uneven light, thick slices and noise."""
     values = ndimage.gaussian_filter(values, rng.choice([0, 0, 0.5, 0.8, 1.3]), axes=(1, 2, 3))
     values += np.float32(rng.choice([0, 0.03, 0.08])) * _noise(truth.shape, 40, rng)

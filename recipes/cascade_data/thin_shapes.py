@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from PIL import Image, ImageDraw
 
-from ..._utils.arrays import Floats, Shape
+from twigcut._utils.arrays import Floats, Shape
 
 _FINER = 3  # shapes are drawn this many times larger, which gives them soft edges
 
@@ -15,8 +15,8 @@ class _Pen:
     def __init__(self, shape: Shape, rng: np.random.Generator) -> None:
         self.rng, self.side = rng, min(shape)
         self.centre = complex(*(rng.uniform(0.35, 0.65, 2) * shape[::-1]))
-        self.sheet = Image.new("L", (shape[1] * _FINER, shape[0] * _FINER))
-        self._draw = ImageDraw.Draw(self.sheet)
+        self.canvas = Image.new("L", (shape[1] * _FINER, shape[0] * _FINER))
+        self._draw = ImageDraw.Draw(self.canvas)
 
     def curve(
         self, start: complex, angle: float, length: float, widths: tuple[float, float], bend: float
@@ -73,14 +73,14 @@ def _insect(pen: _Pen) -> None:
     rng = pen.rng
     angle, size = rng.uniform(0, math.tau), rng.uniform(0.07, 0.2) * pen.side
     ahead, girth = size * np.exp(1j * angle), rng.uniform(0.25, 0.6)
-    for place, long in ((-0.5, 0.7), (0.35, 0.4), (0.85, 0.22)):
+    for position, long in ((-0.5, 0.7), (0.35, 0.4), (0.85, 0.22)):
         pen.oval(
-            pen.centre + place * ahead, angle, long * size, min(girth, 0.9) * long * size * 1.4
+            pen.centre + position * ahead, angle, long * size, min(girth, 0.9) * long * size * 1.4
         )
     width, reach = rng.uniform(2, 7), rng.uniform(0.4, 1.1) * size
     for side in (-1, 1):
-        for place in np.linspace(-0.3, 0.5, rng.integers(2, 5)):
-            joint, heading = pen.centre + place * ahead, angle + side * (1.8 - 1.8 * place)
+        for position in np.linspace(-0.3, 0.5, rng.integers(2, 5)):
+            joint, heading = pen.centre + position * ahead, angle + side * (1.8 - 1.8 * position)
             for share in (1, 0.7, 0.45):
                 sizes = max(width * share, 1.2), max(0.8 * width * share, 1)
                 joint, heading = pen.curve(joint, heading, reach * rng.uniform(0.5, 1), sizes, 0.2)
@@ -118,10 +118,14 @@ def _comb(pen: _Pen) -> None:
         rng.uniform(0.7, 1.6),
     )
     sides = (1,) if rng.random() < 0.6 else (1, -1)
-    for place in np.arange(-0.2 * length, 0.48 * length, width * rng.uniform(2, 7)):
+    for position in np.arange(-0.2 * length, 0.48 * length, width * rng.uniform(2, 7)):
         for side in sides:
             pen.curve(
-                pen.centre + place * along, angle + side * slant, tooth, (width, 0.7 * width), 0.03
+                pen.centre + position * along,
+                angle + side * slant,
+                tooth,
+                (width, 0.7 * width),
+                0.03,
             )
 
 
@@ -137,8 +141,8 @@ _KINDS: list[Callable[[_Pen], None]] = [
 ]
 
 
-def thin_shape(shape: Shape, rng: np.random.Generator) -> Floats:
+def draw_thin_shape(shape: Shape, rng: np.random.Generator) -> Floats:
     """The share of each pixel that a random object covers."""
     pen = _Pen(shape, rng)
     _KINDS[rng.integers(len(_KINDS))](pen)
-    return np.asarray(pen.sheet.reduce(_FINER), np.float32) / 255
+    return np.asarray(pen.canvas.reduce(_FINER), np.float32) / 255

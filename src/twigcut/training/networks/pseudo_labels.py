@@ -1,4 +1,4 @@
-"""Guess the labels between scribbles, where a network's objects would otherwise swell or shrink."""
+"""Estimate the labels between scribbles, where a network's objects would otherwise swell or shrink."""
 
 from collections.abc import Sequence
 
@@ -14,8 +14,10 @@ SURE_WEIGHT = 0.25
 DOUBT = 3.0
 
 
-def completed(colours: Sequence[Ints], truths: Sequence[Ints]) -> list[tuple[Ints, Floats]]:
-    """For each image, a label for every pixel and how much it counts. `colours` are packed."""
+def complete_scribbles(
+    colours: Sequence[Ints], truths: Sequence[Ints]
+) -> list[tuple[Ints, Floats]]:
+    """Give every pixel of each image a label and a weight. `colours` are packed."""
     bins = [
         np.ravel_multi_index(tuple(each // 2 + BINS // 2), (BINS,) * 3, "clip") for each in colours
     ]
