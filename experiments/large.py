@@ -6,7 +6,7 @@ from PIL import Image
 import twigcut
 from recipes import cascades
 from recipes.folds import FOLDS, photos
-from twigcut._utils.resample import resize_nearest, resized
+from twigcut._utils.resample import resize, resize_nearest
 from twigcut.evaluation.measures import shape_scores
 
 from .tables import table
@@ -22,7 +22,7 @@ def enlarged(example, model):
     shape = tuple(4 * n for n in example.truth.shape)
     image = np.array(Image.fromarray(example.image).resize(shape[::-1], Image.Resampling.BICUBIC))
     mask = twigcut.segment(image, resize_nearest(example.seeds, shape), model=model).mask
-    return resized(mask, example.truth.shape) >= 0.5
+    return resize(mask, example.truth.shape) >= 0.5
 
 
 def in_canvas(**fill):

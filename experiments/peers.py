@@ -9,7 +9,7 @@ from skimage import feature, segmentation
 from sklearn.cluster import KMeans
 from sklearn.ensemble import RandomForestClassifier
 
-from twigcut._utils.resample import resized
+from twigcut._utils.resample import resize
 from twigcut.data.hints import Hints
 from twigcut.models import PreparedImage, encode
 from twigcut.models.sam import backbones
@@ -90,11 +90,11 @@ def sam(image):
         nonlocal known, last
         if seeds.max() > 2:
             logits = [first(seeds == mark) for mark in range(1, seeds.max() + 1)]
-            found = resized(np.stack(logits), shape).argmax(axis=0)
+            found = resize(np.stack(logits), shape).argmax(axis=0)
         else:
             new = None if known is None else seeds != known
             last = first(seeds == 2) if new is None else again(new, int(seeds[new][0]) - 1)
-            known, found = seeds, resized(last, shape) > 0
+            known, found = seeds, resize(last, shape) > 0
         return np.where(seeds, seeds - 1, found).astype(np.uint8)
 
     return segment

@@ -7,7 +7,8 @@ import twigcut
 from recipes import cascades
 from recipes.folds import FOLDS, photos
 from recipes.stages import kept, side_by_side
-from twigcut._utils.resample import Window, resize_any
+from twigcut._utils.resample import resize_any
+from twigcut._utils.window import Window
 from twigcut.evaluation.measures import shape_scores
 from twigcut.interaction.strokes import depth_of
 

@@ -10,7 +10,7 @@ from twigcut._utils.grid import edge_ends
 from twigcut.data.examples import with_seeds_obeyed
 from twigcut.data.hints import Hints
 from twigcut.data.prepared_image import PreparedImage
-from twigcut.features import mixture
+from twigcut.features import gaussian_mixture
 from twigcut.graphcut.minimize import minimize
 from twigcut.losses.truth import Truth
 from twigcut.models import PAPER_CUES, Model
@@ -48,8 +48,8 @@ def contrast_weights(colours, offsets, weight=50):
 def potts_problem(example):
     """Their unary for each label, and their weights."""
     picture, marks = PreparedImage(example.image), range(1, example.seeds.max() + 1)
-    mixtures = [mixture.fit(picture.rgb[:, example.seeds == mark]) for mark in marks]
-    unary = -np.log([mixture.likelihood(each, picture.rgb) for each in mixtures]) / 1.5
+    mixtures = [gaussian_mixture.fit(picture.rgb[:, example.seeds == mark]) for mark in marks]
+    unary = -np.log([gaussian_mixture.likelihood(each, picture.rgb) for each in mixtures]) / 1.5
     return unary - unary.min(axis=0), contrast_weights(picture.rgb, picture.offsets)
 
 

@@ -47,7 +47,7 @@ def others(left_out):
 
 
 def real_scenes(data, fold):
-    """The few photos of twigs come twice."""
+    """Read a fold's photos. The few of twigs come twice."""
     return [make_scene(each) for name in (*SETS, "twigs") for each in photos(data, name, [fold])]
 
 
@@ -70,7 +70,7 @@ def locator_samplers(data, fold, n, purpose):
 
 
 def sam_samplers(data, fold, purpose):
-    """SAM takes seconds for each new image, so there are few synthetic ones, and each comes twice."""
+    """Yield few synthetic scenes, and each twice, since SAM takes seconds for a new image."""
     real, rng = real_scenes(data, fold), np.random.default_rng([FOR_SAM, fold])
     invented = [scenes.draw_scene(real, rng, invented_share=1) for _ in range(9)]
     for number, whole in enumerate(real + 2 * invented):
@@ -151,7 +151,7 @@ def refiner(data, name, left_out):
 
 @kept
 def enlarger(data):
-    """It serves all folds, since it sees no photo that is large enough to need it, and no twigs."""
+    """Train one enlarger for all folds: it sees no twigs, and no photo that would need it."""
     small = [each for name in ("iseg", "graz") for each in photos(data, name)]
     real = [make_scene(each) for each in small if PreparedImage(each.image).smaller is None]
     cascade, samples = (

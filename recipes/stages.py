@@ -28,7 +28,7 @@ def kept(stage):
 
 
 def side_by_side(stage, data, keys):
-    """``stage(data, *key)`` for each key, in a process for each core."""
+    """Run ``stage(data, *key)`` for each key, in a process for each core."""
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     with ProcessPoolExecutor(None, get_context("spawn"), embeddings.remember) as pool:
         jobs = [pool.submit(stage, data, *key) for key in keys]

@@ -25,7 +25,7 @@ def scans(data, folds):
 
 
 def samplers(data, n, purpose, phase=0):
-    """A scan comes with its two parts as labels, and with both as one object."""
+    """Yield samplers. A scan comes with its two parts as labels, and with both as one object."""
     real = [make_scene(each) for each in scans(data, (1, 2))]
     real += [scene._replace(truth=scene.truth.clip(max=1)) for scene in real]
     for number in range(n):
@@ -38,7 +38,7 @@ def samplers(data, n, purpose, phase=0):
 
 @kept
 def volume_locator(data, phase):
-    """Each phase goes on from the last with new samples, since all would not fit in memory."""
+    """Train a phase on from the last with new samples, since all would not fit in memory."""
     blank = untrained(Locator, LOCATOR_CUES, (16, 32, 32, 32), ndim=3)
     start = volume_locator(data, phase - 1) if phase else blank
     n, _, steps, rate = PHASES[phase]

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from twigcut.features import ImageFeatures
-from twigcut.features.overview import Overview
+from twigcut.features.locator_inputs import LocatorInputs
 from twigcut.training.networks.cascade_samples import THIN, SceneSampler
 
 
@@ -21,7 +21,7 @@ class Sampler(SceneSampler):
         """Sample late corrections, which lie in cells of the other side and must not spread."""
         hints = self._draw_hints(own=self._rng.random() < 0.6)
         first = self._locator_sample(self._touch_up(hints), cues)
-        rough = Overview(self._features.view, hints).first_guess > 0.5
+        rough = LocatorInputs(self._features.grid, hints).initial_probability > 0.5
         return [first, self._locator_sample(self._touch_up(self._correct(hints, rough)), cues)]
 
     def for_enlarger(self, cues, cascade):

@@ -10,7 +10,8 @@ from skimage.morphology import skeletonize
 
 from twigcut._utils.arrays import Floats, Ints, Shape
 from twigcut._utils.outline import coordinates, inner_boundary
-from twigcut._utils.resample import Window, fitted, resized
+from twigcut._utils.resample import fit_shape, resize
+from twigcut._utils.window import Window
 from twigcut.data.examples import UNKNOWN
 from twigcut.training.networks.scenes import Scene, augment, recolour
 
@@ -49,7 +50,7 @@ def invent(others: Sequence[Scene], rng: np.random.Generator) -> Scene:
     if others[0].truth.ndim == 3:
         rgb, inside, spacing = draw_volume([scene.rgb for scene in others], rng)
         return Scene(rgb, inside.astype(np.int8), np.zeros(inside.shape, np.uint8), spacing=spacing)
-    shape = fitted((int(rng.choice([2, 3, 3, 6])), 4), rng.uniform(120_000, 280_000))
+    shape = fit_shape((int(rng.choice([2, 3, 3, 6])), 4), rng.uniform(120_000, 280_000))
     rgb = _make_backdrop(others, shape, rng)
     for _ in range(rng.choice([0, 0, 1])):
         other = np.roll(draw_thin_shape(shape, rng), rng.integers(0, shape), (0, 1))
@@ -71,7 +72,7 @@ def invent(others: Sequence[Scene], rng: np.random.Generator) -> Scene:
 
 def plot_thin_object(rng: np.random.Generator) -> Scene:
     """Draw a thin object with hard edges and even colours, as in a scan or a drawing."""
-    shape = fitted((3, 4), rng.uniform(120_000, 280_000))
+    shape = fit_shape((3, 4), rng.uniform(120_000, 280_000))
     truth = draw_thin_shape(shape, rng) > rng.uniform(0.3, 0.7)
     if rng.random() < 0.6:  # its thin parts are hairs
         body = ndimage.grey_opening(truth, 15)
@@ -82,7 +83,7 @@ def plot_thin_object(rng: np.random.Generator) -> Scene:
 
 def draw_shapes(rng: np.random.Generator) -> Scene:
     """Draw discs and boxes of one even colour. The topmost is the object, the rest unknown."""
-    shape = fitted(np.exp(rng.normal(0, 0.25, 2)), np.exp(rng.uniform(8.5, 11.5)))
+    shape = fit_shape(np.exp(rng.normal(0, 0.25, 2)), np.exp(rng.uniform(8.5, 11.5)))
     truth = np.zeros(shape, np.int8)
     for label in (*[UNKNOWN] * rng.choice([0, 0, 1, 2, 4]), 1):
         y, x = np.indices(shape) - (rng.uniform(0.15, 0.85, 2) * shape).reshape(2, 1, 1)
@@ -108,9 +109,9 @@ def magnify(scene: Scene, rng: np.random.Generator) -> Scene:
     sides = np.divide(shape, rng.uniform(1.5, 6)).astype(int) + 1
     window = Window.centred(outline[rng.integers(len(outline))].astype(float), sides, shape)
     inside = np.where(scene.truth < 0, 0.5, scene.truth)[window.slices]
-    inside = resized(ndimage.gaussian_filter(inside, 0.5), shape)
-    unknown = resized(scene.truth[window.slices] < 0, shape) > 0.5
-    rgb = _add_camera_noise(resized(scene.rgb[:, *window.slices], shape), rng)
+    inside = resize(ndimage.gaussian_filter(inside, 0.5), shape)
+    unknown = resize(scene.truth[window.slices] < 0, shape) > 0.5
+    rgb = _add_camera_noise(resize(scene.rgb[:, *window.slices], shape), rng)
     truth = np.where(unknown, UNKNOWN, inside > 0.45).astype(np.int8)
     return scene._replace(rgb=rgb, truth=truth, seeds=np.zeros(shape, np.uint8))
 
@@ -122,7 +123,7 @@ def mottle(scene: Scene, rng: np.random.Generator) -> Scene:
     for _ in range(rng.choice([1, 2])):
         along = inside & ~np.roll(inside, rng.integers(-4, 5, 2), (0, 1))
         across = (
-            resized(rng.normal(size=fitted(inside.shape, inside.size / 500 + 1)), inside.shape)
+            resize(rng.normal(size=fit_shape(inside.shape, inside.size / 500 + 1)), inside.shape)
             > 0.4
         )
         marked = thin & (along if rng.random() < 0.6 else across)
@@ -138,13 +139,13 @@ def _cut_patch(
     rgb = others[int(rng.integers(len(others)))].rgb
     sizes = np.maximum(np.multiply(rgb.shape[1:], rng.uniform(least, 1)).astype(int), 1)
     top, left = rng.integers(0, rgb.shape[1:] - sizes + 1)
-    return recolour(resized(rgb[:, top : top + sizes[0], left : left + sizes[1]], shape), rng)
+    return recolour(resize(rgb[:, top : top + sizes[0], left : left + sizes[1]], shape), rng)
 
 
 def _make_backdrop(others: Sequence[Scene], shape: Shape, rng: np.random.Generator) -> Floats:
     rgb = _cut_patch(others, shape, rng, 0.3)
     if rng.random() < 0.45:  # out of focus
-        rgb = resized(
+        rgb = resize(
             ndimage.gaussian_filter(rgb[:, ::4, ::4], (0, *[rng.uniform(0.7, 5)] * 2)), shape
         )
     mean = rgb.mean(axis=(1, 2), keepdims=True)

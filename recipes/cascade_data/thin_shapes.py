@@ -21,7 +21,7 @@ class _Pen:
     def curve(
         self, start: complex, angle: float, length: float, widths: tuple[float, float], bend: float
     ) -> tuple[complex, float]:
-        """A tapering line that turns by about `bend`. Gives its end, and its angle there."""
+        """Draw a tapering line that turns by about `bend`. Gives its end, and its angle there."""
         n = max(int(length / 6), 2)
         turns = self.rng.normal(self.rng.normal(0, bend) / n, 0.04, n)
         for turn, width in zip(turns, np.linspace(*widths, n), strict=True):
@@ -36,7 +36,7 @@ class _Pen:
     def oval(
         self, centre: complex, angle: float, long: float, short: float, power: float = 1
     ) -> None:
-        """With a `power` above 1 it is pointed, like a leaf."""
+        """Draw an oval. With a `power` above 1 it is pointed, like a leaf."""
         t = np.linspace(0, math.tau, 28)
         outline = long * np.cos(t) + 1j * short * np.sign(np.sin(t)) * np.abs(np.sin(t)) ** power
         self._draw.polygon(_points(centre + outline * np.exp(1j * angle)), 255)
@@ -142,7 +142,7 @@ _KINDS: list[Callable[[_Pen], None]] = [
 
 
 def draw_thin_shape(shape: Shape, rng: np.random.Generator) -> Floats:
-    """The share of each pixel that a random object covers."""
+    """Draw a random object, as the share of each pixel that it covers."""
     pen = _Pen(shape, rng)
     _KINDS[rng.integers(len(_KINDS))](pen)
     return np.asarray(pen.canvas.reduce(_FINER), np.float32) / 255

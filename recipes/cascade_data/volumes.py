@@ -1,4 +1,4 @@
-"""Made-up volumes: organs, vessels, cells, layers and pores, as scanners show them."""
+"""Synthetic volumes: organs, vessels, cells, layers and pores, as scanners show them."""
 
 from collections.abc import Callable, Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from twigcut._utils.arrays import Floats, Mask, Shape
-from twigcut._utils.resample import fitted, resized
+from twigcut._utils.resample import fit_shape, resize
 
 Generator = np.random.Generator
 
@@ -14,12 +14,12 @@ Generator = np.random.Generator
 def _noise(shape: Shape, size: float, rng: Generator) -> Floats:
     """Smooth, with a spread of 1 and features of about this size."""
     cells = tuple(int(n / size) + 2 for n in shape)
-    field = resized(rng.standard_normal(cells, np.float32), shape)
+    field = resize(rng.standard_normal(cells, np.float32), shape)
     return field / field.std()
 
 
 def _frame(shape: Shape, rng: Generator, spread: float) -> Floats:
-    """(3, *shape): the pixels' places along random axes, from a point near the middle."""
+    """Compute ``(3, *shape)`` coordinates along random axes, from a point near the middle."""
     centre = (0.5 + rng.uniform(-spread, spread, 3)) * shape
     axes = np.linalg.qr(rng.normal(size=(3, 3)))[0] if rng.random() < 0.8 else np.eye(3)
     points = np.indices(shape, np.float32) - centre.astype(np.float32).reshape(3, 1, 1, 1)
@@ -73,7 +73,7 @@ def _lump_with_tubes(shape: Shape, rng: Generator, spread: float) -> Mask:
 
 
 def _pores(shape: Shape, rng: Generator, spread: float) -> Mask:
-    """Many pieces or a network, all through the volume."""
+    """Many components or a network, all through the volume."""
     return ndimage.gaussian_filter(_noise(shape, rng.uniform(4, 14), rng), 1.5) > rng.uniform(
         0, 1.4
     )
@@ -97,7 +97,7 @@ _OBJECTS: list[Callable[[Shape, Generator, float], Mask]] = [
 
 def draw_volume(scans: Sequence[Floats], rng: Generator) -> tuple[Floats, Mask, Floats]:
     """Colours, truth and spacing. Parts of the real `scans` serve as some of the backgrounds."""
-    shape = fitted(np.exp(rng.normal(0, 0.15, 3)), rng.uniform(50_000, 260_000))
+    shape = fit_shape(np.exp(rng.normal(0, 0.15, 3)), rng.uniform(50_000, 260_000))
     n_channels = rng.choice([1, 1, 1, 1, 1, 3])
 
     def material() -> Floats:
@@ -113,7 +113,7 @@ def draw_volume(scans: Sequence[Floats], rng: Generator) -> tuple[Floats, Mask, 
         values = values + tissue
     else:
         if scans and rng.random() < 0.25:
-            values = values / 2 + resized(scans[int(rng.integers(len(scans)))][0], shape) / 2
+            values = values / 2 + resize(scans[int(rng.integers(len(scans)))][0], shape) / 2
         for _ in range(rng.choice([0, 0, 1, 2, 4])):
             other = own if rng.random() < 0.25 else material()
             values = np.where(_OBJECTS[rng.integers(len(_OBJECTS))](shape, rng, 0.5), other, values)
@@ -142,13 +142,13 @@ def _cells(shape: Shape, rng: Generator) -> tuple[Floats, Mask]:
 
 
 def _scan(values: Floats, truth: Mask, rng: Generator) -> tuple[Floats, Mask, Floats]:
-    """With blur, uneven light, thick slices and noise."""
+    """Add blur, uneven light, thick slices and noise."""
     values = ndimage.gaussian_filter(values, rng.choice([0, 0, 0.5, 0.8, 1.3]), axes=(1, 2, 3))
     values += np.float32(rng.choice([0, 0.03, 0.08])) * _noise(truth.shape, 40, rng)
     thickness = rng.choice([1, 1, 1, 1, 2, 3, 5])
     shape = (max(truth.shape[0] // thickness, 1), *truth.shape[1:])
-    values, spacing = resized(values, shape), np.divide(truth.shape, shape)
-    truth = resized(truth, shape) >= (0.5 if thickness < 3 else 0.35)
+    values, spacing = resize(values, shape), np.divide(truth.shape, shape)
+    truth = resize(truth, shape) >= (0.5 if thickness < 3 else 0.35)
     level = rng.choice([0, 0.01, 0.03, 0.06, 0.12, 0.2, 0.3])
     values = values + np.float32(level) * rng.standard_normal(values.shape, np.float32)
     values = (values - values.min()) / (np.ptp(values) + np.float32(1e-6))

@@ -8,7 +8,7 @@ from .errors import TwigcutError as TwigcutError
 from .evaluation.measures import score as score
 from .evaluation.report import Report as Report
 from .evaluation.report import evaluate as evaluate
-from .features.groups import edge_groups as edge_groups
+from .features.edge_groups import edge_groups as edge_groups
 from .graphcut.cuts import Labeling as Labeling
 from .graphcut.cuts import alpha_expansion as alpha_expansion
 from .graphcut.cuts import cooperative_cut as cooperative_cut

@@ -5,8 +5,8 @@ from sklearn.mixture import GaussianMixture
 from tests.helpers import reference
 from twigcut.data.hints import Hints
 from twigcut.data.prepared_image import PreparedImage
-from twigcut.features import ImageFeatures, LabelHints, mixture
-from twigcut.features.geodesic import Terrain
+from twigcut.features import ImageFeatures, LabelHints, gaussian_mixture
+from twigcut.features.geodesic import GeodesicGraph
 from twigcut.models import PAPER_CUES, Model
 
 EIGHT = ((0, 1), (1, -1), (1, 0), (1, 1))
@@ -20,13 +20,13 @@ def matrix(features, n_rows):
 
 
 @pytest.fixture(scope="module")
-def picture(beetle):
+def image(beetle):
     return PreparedImage(beetle.image)
 
 
 @pytest.fixture(scope="module")
-def paper(picture, beetle):
-    return Model.blank(PAPER_CUES).linear_energy(picture, Hints.of(picture.shape, beetle.seeds))
+def paper(image, beetle):
+    return Model.blank(PAPER_CUES).linear_energy(image, Hints.of(image.shape, beetle.seeds))
 
 
 @pytest.mark.parametrize("shape", [(17, 23), (1, 9), (9, 1), (6, 2)])
@@ -36,7 +36,7 @@ def test_geodesics_match_scipy(shape):
     sources = np.zeros(shape, bool)
     sources.flat[[0, 5]] = True
     expected = reference.shortest_paths(lengths, EIGHT, sources)
-    assert Terrain(lengths).distance_from(sources) == pytest.approx(expected, abs=2e-3)
+    assert GeodesicGraph(lengths).distance_from(sources) == pytest.approx(expected, abs=2e-3)
 
 
 def test_the_mixture_fits_as_well_as_scikit_learns():
@@ -46,7 +46,9 @@ def test_the_mixture_fits_as_well_as_scikit_learns():
     ]
     colours = np.concatenate(clusters)
     theirs = GaussianMixture(5, reg_covar=1e-4, random_state=0).fit(colours).score(colours)
-    density = (mixture.likelihood(mixture.fit(colours.T), colours.T) - 0.05) / 0.95
+    density = (
+        gaussian_mixture.likelihood(gaussian_mixture.fit(colours.T), colours.T) - 0.05
+    ) / 0.95
     assert np.log(density).mean() == pytest.approx(theirs, abs=0.05)
 
 
@@ -57,24 +59,24 @@ def test_the_paper_has_51_unary_features_from_zero_to_one(paper):
     assert unary.min(axis=1) == pytest.approx(np.eye(51)[6])  # all but the bias
 
 
-def test_distance_features_are_ramps(paper, picture, beetle):
-    ramps = matrix(paper.unary[1], paper.seeds.size)[11:].reshape(4, 2, 5, *picture.shape)
-    distance = reference.shortest_paths(picture.rgb_steps, EIGHT, beetle.seeds == 1)
+def test_distance_features_are_ramps(paper, image, beetle):
+    ramps = matrix(paper.unary[1], paper.seeds.size)[11:].reshape(4, 2, 5, *image.shape)
+    distance = reference.shortest_paths(image.rgb_differences, EIGHT, beetle.seeds == 1)
     for level, ramp in enumerate(ramps[2, 1], 1):
         assert ramp == pytest.approx(
             np.minimum(distance / (level / 5 * distance.max()), 1), abs=3e-3
         )
 
 
-def test_the_posterior_favours_the_objects_colours(picture, beetle):
-    evidence = LabelHints(ImageFeatures(picture), beetle.seeds == 2, beetle.seeds == 1)
-    for odds in (evidence.rgb_odds, evidence.luv_odds):
+def test_the_posterior_favours_the_objects_colours(image, beetle):
+    hints = LabelHints(ImageFeatures(image), beetle.seeds == 2, beetle.seeds == 1)
+    for odds in (hints.rgb_odds, hints.luv_odds):
         assert ((odds > 0) == beetle.truth).mean() > 0.99
 
 
-def test_pairwise_features_follow_their_formula(paper, picture):
-    pairwise = matrix(paper.pairwise, 4 * paper.seeds.size).reshape(2, 6, 4, *picture.shape)
-    rgb = picture.rgb
+def test_pairwise_features_follow_their_formula(paper, image):
+    pairwise = matrix(paper.pairwise, 4 * paper.seeds.size).reshape(2, 6, 4, *image.shape)
+    rgb = image.rgb
     right, down = (np.square(np.diff(rgb, axis=axis)).sum(axis=0) for axis in (2, 1))
     falling = np.square(rgb[:, 1:, 1:] - rgb[:, :-1, :-1]).sum(axis=0)
     rising = np.square(rgb[:, 1:, :-1] - rgb[:, :-1, 1:]).sum(axis=0)

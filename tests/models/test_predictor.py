@@ -15,7 +15,7 @@ import twigcut
 from tests.editor.test_editor_server import Session
 from tests.helpers import toy_predictor
 from tests.helpers.toy_predictor import Threshold
-from tests.segmentation.test_odd_arrays import channels_of
+from tests.segmentation.test_dtypes_and_channels import channels_of
 from twigcut._utils import tiling
 from twigcut._web import server
 from twigcut.data import prepared_image

@@ -8,7 +8,7 @@ import twigcut
 from recipes.cascade_data.scenes import draw_shapes
 from twigcut.data.prepared_image import PreparedImage
 from twigcut.features import ImageFeatures, LabelHints
-from twigcut.features.second_pass import without_corrections
+from twigcut.features.second_pass import drop_corrections
 from twigcut.interaction.simulated_user import SimulatedUser
 
 
@@ -16,7 +16,7 @@ def test_only_strokes_that_are_short_beside_their_own_side_are_corrections():
     long, short, dabs = np.zeros((3, 300, 400), bool)
     long[100:103, 50:250] = long[200:203, 50:120] = short[30:33, 300:325] = True
     dabs[250:256, 20:26] = dabs[250:256, 300:306] = True
-    first = without_corrections(
+    first = drop_corrections(
         LabelHints(ImageFeatures(PreparedImage(np.zeros((300, 400)))), long | short, dabs)
     )
     assert (first.inside == long).all()

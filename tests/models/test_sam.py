@@ -39,7 +39,7 @@ def test_a_click_or_a_box_takes_the_spoon_and_the_image_is_embedded_once(cup, mo
         encoded, Hints.of(encoded.image.shape, None, box=(320, 62, 428, 330))
     ).mask
     for mask in (first, boxed):
-        assert [mask[place] for place in points.values()] == [True, False, False]
+        assert [mask[point] for point in points.values()] == [True, False, False]
         assert 0.015 < mask.mean() < 0.05
 
 

@@ -15,18 +15,18 @@ def dab(shape, y, x, mark, radius=2):
 def test_after_any_edits_the_mask_is_that_of_segment(beetle, model, top_mark):
     rng, canvas = np.random.default_rng(top_mark), twigcut.Canvas(beetle.image, model)
     canvas.paint(beetle.seeds)
-    history, place = [beetle.seeds.astype(int)], 0
+    history, index = [beetle.seeds.astype(int)], 0
     for _ in range(14):
         stroke = dab((64, 80), *rng.integers(8, 56, 2), rng.integers(1, top_mark + 1))
-        kind = rng.choice(["paint", "paint", "erase", "undo", "redo"] if place else ["paint"])
+        kind = rng.choice(["paint", "paint", "erase", "undo", "redo"] if index else ["paint"])
         if kind in ("paint", "erase"):
             result = getattr(canvas, kind)(stroke)
-            history[place + 1 :] = [np.where(stroke, stroke * (kind == "paint"), history[place])]
+            history[index + 1 :] = [np.where(stroke, stroke * (kind == "paint"), history[index])]
         else:
             result = getattr(canvas, kind)()
-        place = place - 1 if kind == "undo" else min(place + 1, len(history) - 1)
-        expected = twigcut.segment(beetle.image, history[place], model=model)
-        assert (canvas.seeds == history[place]).all()
+        index = index - 1 if kind == "undo" else min(index + 1, len(history) - 1)
+        expected = twigcut.segment(beetle.image, history[index], model=model)
+        assert (canvas.seeds == history[index]).all()
         assert (result.labels == expected.labels).all()
         assert result.energy == expected.energy
 

@@ -9,7 +9,7 @@ from scipy.special import expit
 import twigcut
 from tests.helpers import STORED
 from tests.helpers.toy_predictor import Threshold
-from tests.segmentation.test_large import spider
+from tests.segmentation.test_large_images import spider
 from twigcut._utils import tiling
 from twigcut.data import prepared_image
 from twigcut.models import Model, Prediction

@@ -16,7 +16,7 @@ FLAT = 1, 1  # the spacing of an image that is known to be no volume
 
 
 def as_numbers(values: ArrayLike, name: str) -> NDArray[Any]:
-    """`values` as an array of real numbers, in the dtype that it has."""
+    """Convert to an array of real numbers, in the dtype that it has."""
     try:
         array = np.asarray(values)
     except ValueError:
@@ -27,13 +27,13 @@ def as_numbers(values: ArrayLike, name: str) -> NDArray[Any]:
 
 
 def as_floats(values: ArrayLike, name: str) -> Floats:
-    """`values` as float32 where that loses nothing, else as float64."""
+    """Convert to float32 where that loses nothing, else to float64."""
     array = as_numbers(values, name)
     return array.astype(np.float32 if np.can_cast(array.dtype, np.float32) else float, copy=False)
 
 
 def as_naturals(values: ArrayLike, name: str) -> Ints:
-    """`values` as integers from 0 up. Whole numbers stored as floats are accepted."""
+    """Convert to integers from 0 up. Whole numbers stored as floats are accepted."""
     array = as_numbers(values, name)
     if array.dtype.kind == "b":
         return array.astype(np.uint8)
@@ -64,7 +64,7 @@ def as_spacing(values: ArrayLike | None, ndim: int) -> Floats:
 def spatial_shape(
     shape: Shape, spacing: ArrayLike | None = None, like: Shape | None = None
 ) -> Shape:
-    """An image's shape without its channels.
+    """Find an image's shape without its channels.
 
     Three axes are a volume if `spacing` has three numbers. Without one, a short last axis is
     colours, and a long one is channels only if a hint that the image is `like` has two axes.

@@ -36,7 +36,7 @@ def kernel(function: Function) -> Function:
         return cast(Function, compile_()(function))
 
 
-class remembered(functools.cached_property[Value]):
+class cached_property(functools.cached_property[Value]):
     """A cached property without the lock that Python 3.11 shares among all instances.
 
     With it, threads that work on different images would wait for one another.
@@ -61,7 +61,7 @@ def cached_on_argument(function: Callable[[Owner], Value]) -> Callable[[Owner], 
 
 
 def frozen(array: NDArray[Any], dtype: Any = None) -> NDArray[Any]:
-    """A C-ordered, read-only view or copy, so that a kernel compiles once for all its inputs."""
+    """Make a C-ordered, read-only view or copy, so that a kernel compiles once for all inputs."""
     view = np.ascontiguousarray(array, dtype).view()
     view.flags.writeable = False
     return view

@@ -30,7 +30,7 @@ def bounds(mask: Mask, margin: int) -> tuple[slice, ...]:
 
 
 def reached_sides(mask: Mask) -> Mask:
-    """(first and last, axes): the sides of the image that a mask touches."""
+    """Find the sides of the image that a mask touches, as (first and last, axes)."""
     return np.array([[mask.take(end, axis).any() for axis in range(mask.ndim)] for end in (0, -1)])
 
 
@@ -41,7 +41,7 @@ def coordinates(mask: Mask, box: tuple[slice, ...] | None = None) -> Ints:
 
 
 def distance_across(mask: Mask) -> Floats:
-    """From each pixel to the nearest one on the other side; infinite if there is none."""
+    """Measure each pixel's distance to the other side of a mask; infinite if there is none."""
     if mask.all() or not mask.any():
         return np.full(mask.shape, np.inf)
     return np.asarray(ndimage.distance_transform_edt(mask) + ndimage.distance_transform_edt(~mask))

@@ -34,7 +34,7 @@ class Executor(Protocol):
 
 @contextmanager
 def executor(workers: int | None = None, cluster: str | None = None) -> Iterator[Executor]:
-    """`workers` threads, by default one for each core; or the Dask scheduler at `cluster`."""
+    """Open `workers` threads, by default one for each core; or the Dask scheduler at `cluster`."""
     if cluster is not None:
         with connect(cluster) as client:
             yield Cluster(client)
@@ -50,7 +50,7 @@ def executor(workers: int | None = None, cluster: str | None = None) -> Iterator
 
 
 def attempted(item: Any, function: Callable[..., Result], *args: Any) -> Result | TwigcutError:
-    """For `map`, so that one bad item does not stop the rest."""
+    """Call a function and return its error, so that one bad item does not stop a `map`."""
     try:
         return function(item, *args)
     except TwigcutError as error:

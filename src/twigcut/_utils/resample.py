@@ -1,9 +1,7 @@
-"""Windows of images and volumes, and changes of their size."""
+"""Resize and subsample images and volumes."""
 
-import itertools
 import math
-from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,98 +9,8 @@ from PIL import Image
 
 from .arrays import Floats, Ints, Mask, Shape
 from .jit import at, frozen, kernel
-from .outline import bounds
-
-
-class Window(NamedTuple):
-    """A box of pixels, in the order of an array's axes. Like slices, it leaves out `stop`."""
-
-    start: Shape
-    stop: Shape
-
-    @classmethod
-    def of(cls, start: ArrayLike, stop: ArrayLike) -> Self:
-        """Rounded outwards."""
-        return cls(tuple(map(int, np.floor(start))), tuple(map(int, np.ceil(stop))))
-
-    @classmethod
-    def whole(cls, shape: Shape) -> Self:
-        return cls((0,) * len(shape), shape)
-
-    @classmethod
-    def holding(cls, mask: Mask) -> Self:
-        """The box of a mask that is not empty."""
-        return cls(*zip(*((axis.start, axis.stop) for axis in bounds(mask, 0)), strict=True))
-
-    @classmethod
-    def around(cls, mask: Mask, margin: float) -> "Window":
-        """The box of a mask, widened by a share of its size where the image has room."""
-        box = cls.holding(mask)
-        return box.widened(round(margin * box.side) + 4, mask.shape)
-
-    @classmethod
-    def centred(cls, centre: Floats, sides: ArrayLike, shape: Shape) -> Self:
-        """Moved, and if need be cut, to lie within an image."""
-        sides = np.minimum(sides, shape)
-        start = np.clip(centre - sides / 2, 0, shape - sides).astype(int)
-        return cls.of(start, start + sides)
-
-    @property
-    def slices(self) -> tuple[Any, ...]:
-        return tuple(map(slice, self.start, self.stop))
-
-    @property
-    def shape(self) -> Shape:
-        return tuple(stop - start for start, stop in zip(*self, strict=True))
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
-
-    @property
-    def side(self) -> float:
-        """Of a square or cube of the same size."""
-        return float(self.size ** (1 / len(self.start)))
-
-    @property
-    def corners(self) -> Shape:
-        """As users give a box: X0, Y0, X1, Y1."""
-        return *self.start[::-1], *self.stop[::-1]
-
-    def widened(self, margin: ArrayLike, shape: Shape, step: int = 1) -> "Window":
-        """Where the image has room, and on to multiples of `step`."""
-        start, stop = np.subtract(self.start, margin) // step, -(np.add(self.stop, margin) // -step)
-        return Window.of(start * step, stop * step).overlap(Window.whole(shape))
-
-    def overlap(self, other: "Window") -> "Window":
-        return Window(
-            tuple(map(max, self.start, other.start)), tuple(map(min, self.stop, other.stop))
-        )
-
-    def moved(self, offset: ArrayLike) -> "Window":
-        return Window.of(*np.add(self, offset))
-
-    def within(self, outer: "Window") -> tuple[Any, ...]:
-        """Its slices in an array that holds `outer`."""
-        return self.moved(np.negative(outer.start)).slices
-
-    def scaled(self, old: Shape, new: Shape) -> Floats:
-        """Its start and stop in the same image at another size, in fractions of pixels."""
-        return np.multiply(self, new) / old
-
-    def at_size(self, old: Shape, new: Shape) -> "Window":
-        """What it touches in the same image at another size."""
-        return Window.of(*self.scaled(old, new))
-
-    def tiles(self, side: int) -> list["Window"]:
-        """Even parts with sides of at most `side`."""
-        spans = (
-            itertools.pairwise(
-                np.linspace(start, stop, -((start - stop) // side) + 1, dtype=int).tolist()
-            )
-            for start, stop in zip(*self, strict=True)
-        )
-        return [Window(*zip(*span, strict=True)) for span in itertools.product(*spans)]
+from .tiling import SIDES, for_each, split_into_tiles
+from .window import Window
 
 
 def cells_of(shape: Shape, side: int) -> Shape:
@@ -122,10 +30,10 @@ def sampling(shape: Shape, n_pixels: int = 130_000) -> tuple[slice, ...]:
     return tuple(slice(None, None, step) for step in steps)
 
 
-def fitted(
+def fit_shape(
     extent: Sequence[float] | Floats, n_pixels: float, step: int = 1, most: ArrayLike = np.inf
 ) -> Shape:
-    """A shape of these proportions with about `n_pixels`, whose sides are multiples of `step`.
+    """Find a shape of these proportions with about `n_pixels`, in multiples of `step`.
 
     Where a side cannot be so short, or so long as `most`, the others make up for it.
     """
@@ -140,8 +48,8 @@ def fitted(
     return tuple(step * round(side / step) for side in sides.tolist())
 
 
-def resized(planes: Floats | Mask, shape: Shape, part: Floats | None = None) -> Floats:
-    """The last axes at another size: means when shrinking, linear when enlarging.
+def resize(planes: Floats | Mask, shape: Shape, part: Floats | None = None) -> Floats:
+    """Resize the last axes: by means when shrinking, and linearly when enlarging.
 
     `part` is the start and the stop of a box to take, in fractions of pixels.
     """
@@ -157,15 +65,15 @@ def resized(planes: Floats | Mask, shape: Shape, part: Floats | None = None) -> 
     planes = np.asarray(planes, np.float32)
     if planes.shape[-len(shape) :] == shape and (part[1] - part[0] == shape).all():
         return planes
-    planes = _resized_planes(planes, shape[-2:], part[:, -2:])
+    planes = _resize_planes(planes, shape[-2:], part[:, -2:])
     if len(shape) == 3:  # across the slices, each of which is then one long row
         length = shape[1] * shape[2]
         rows = planes.reshape(*planes.shape[:-2], length)
-        planes = _resized_planes(rows, (shape[0], length), np.c_[part[:, 0], [0, length]])
+        planes = _resize_planes(rows, (shape[0], length), np.c_[part[:, 0], [0, length]])
     return planes.reshape(*planes.shape[:-2], *shape)
 
 
-def _resized_planes(planes: Floats, shape: Shape, part: Floats) -> Floats:
+def _resize_planes(planes: Floats, shape: Shape, part: Floats) -> Floats:
     shrinks = (part[1] - part[0] >= shape).all()
     method = Image.Resampling.BOX if shrinks else Image.Resampling.BILINEAR
     (top, left), (bottom, right) = part.tolist()
@@ -178,15 +86,30 @@ def _resized_planes(planes: Floats, shape: Shape, part: Floats) -> Floats:
     return result
 
 
+def resize_in_tiles(planes_in: Callable[[Window], Floats | Mask], old: Shape, new: Shape) -> Floats:
+    """Shrink an image that is never held whole. `new` may start with the number of planes."""
+    found, shape = np.zeros(new, np.float32), new[-len(old) :]
+
+    def fill(tile: Window) -> None:
+        source = tile.scaled(shape, old)
+        window = Window.of(*source)
+        if (planes := planes_in(window)).any():
+            found[..., *tile.slices] = resize(planes, tile.shape, source - window.start)
+
+    side = SIDES[len(old)] * (2 * math.prod(shape) / math.prod(old)) ** (1 / len(old))
+    for_each(fill, split_into_tiles(Window.whole(shape), math.ceil(side)))
+    return found
+
+
 def resize_nearest(values: np.ndarray, shape: Shape) -> np.ndarray:
-    """`values` at another size, each from the pixel in its middle."""
+    """Resize by taking the pixel in the middle of each new one."""
     for axis, (new, old) in reversed(list(enumerate(zip(shape, values.shape, strict=True)))):
         values = values.take((2 * np.arange(new) + 1) * old // (2 * new), axis)
     return values
 
 
 def resize_any(mask: Mask, shape: Shape) -> Mask:
-    """`mask` at another size, with no pixel of it lost."""
+    """Resize a mask by max pooling, so that no pixel of it is lost."""
     for axis, (new, old) in enumerate(zip(shape, mask.shape, strict=True)):
         if new != old:
             lines = frozen(mask).reshape(math.prod(shape[:axis]), old, -1)
@@ -197,7 +120,7 @@ def resize_any(mask: Mask, shape: Shape) -> Mask:
 
 @kernel
 def _any_within(lines: Mask, starts: Ints, found: Mask) -> None:
-    """Along the middle axis. A cell runs up to the next one, and holds at least one pixel."""
+    """Max-pool the middle axis. A cell runs up to the next one, and holds at least one pixel."""
     before, new, after = found.shape
     for i in range(before):
         for cell in range(new):

@@ -1,6 +1,6 @@
 """Work on a large image in tiles, which bounds the memory and uses every core."""
 
-import math
+import itertools
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -8,9 +8,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from .arrays import Floats, Mask, Shape
+from .arrays import Mask, Shape
 from .parallel import executor
-from .resample import Window, resized
+from .window import Window
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -22,43 +22,43 @@ MOST_THREADS = 8  # each holds a tile's planes
 _here = threading.local()
 
 
-def tiles_of(
-    window: Window, shape: Shape, wanted: Mask | None = None, spare: int = 0
+def split_into_tiles(
+    window: Window, side: int | Shape | None = None, margin: int = 0
 ) -> list[Window]:
-    """Tiles that cover a window of an image, or at least what the `wanted` cells hold of it.
+    """Split a window evenly into tiles whose sides, with a `margin` around, are at most `side`.
 
-    They are still one tile each when they are widened by `spare`.
+    That is one number or one for each axis, and by default suits the networks.
+    """
+    sides = np.broadcast_to(side or SIDES[len(window.shape)], len(window.shape)) - 2 * margin
+    spans = (
+        itertools.pairwise(np.linspace(start, stop, -((start - stop) // n) + 1, dtype=int).tolist())
+        for start, stop, n in zip(*window, sides.tolist(), strict=True)
+    )
+    return [Window(*zip(*span, strict=True)) for span in itertools.product(*spans)]
+
+
+def cover_with_tiles(
+    window: Window, shape: Shape, wanted: Mask | None, side: int | None = None, margin: int = 0
+) -> list[Window]:
+    """Split a window of an image into tiles, and trim them to the `wanted` cells.
+
+    Those span the image at any size. With `None`, all is wanted.
     """
     if wanted is None:
-        return window.tiles(SIDES[len(shape)] - 2 * spare)
+        return split_into_tiles(window, side, margin)
 
-    def needed(tiles: list[Window]) -> Iterator[Window]:
+    def trim(tiles: list[Window]) -> Iterator[Window]:
         for tile in tiles:
             cells = tile.at_size(shape, wanted.shape)
             if (found := wanted[cells.slices]).any():
-                held = Window.holding(found).moved(cells.start)
-                yield held.at_size(wanted.shape, shape).overlap(tile)
+                box = Window.holding(found).moved(cells.start)
+                yield box.at_size(wanted.shape, shape).overlap(tile)
 
-    return [tile for box in needed([window]) for tile in needed(tiles_of(box, shape, spare=spare))]
-
-
-def shrunk_in_tiles(planes_in: Callable[[Window], Floats | Mask], old: Shape, new: Shape) -> Floats:
-    """From an image that is never held whole. `new` may start with the number of planes."""
-    found, shape = np.zeros(new, np.float32), new[-len(old) :]
-
-    def fill(tile: Window) -> None:
-        source = tile.scaled(shape, old)
-        window = Window.of(*source)
-        if (planes := planes_in(window)).any():
-            found[..., *tile.slices] = resized(planes, tile.shape, source - window.start)
-
-    side = SIDES[len(old)] * (2 * math.prod(shape) / math.prod(old)) ** (1 / len(old))
-    for_each(fill, Window.whole(shape).tiles(math.ceil(side)))
-    return found
+    return [tile for box in trim([window]) for tile in trim(split_into_tiles(box, side, margin))]
 
 
 def for_each(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """On threads, unless it is already on one of them."""
+    """Map on threads, unless this is already one of them."""
     if len(items) < 2 or getattr(_here, "is_working", False):
         return list(map(work, items))
 

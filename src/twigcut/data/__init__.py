@@ -1,1 +1,1 @@
-"""The plain data that the layers hand each other: hints and examples."""
+"""The plain data that the layers pass each other: the prepared image, hints and examples."""

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from .._utils.arrays import Floats, Ints, Mask, Shape, as_floats, as_seeds, require_shape
-from .._utils.components import filled_from_nearest, pieces_of
+from .._utils.components import fill_from_nearest, label_components
 from .._utils.jit import frozen
 from ..errors import InputError
 from .examples import UNKNOWN, as_truth
@@ -41,7 +41,7 @@ class Hints:
         box: ArrayLike | None = None,
         keep: ArrayLike | None = None,
     ) -> "Hints":
-        """`keep` is accepted labels. They become seeds, except near seeds that contradict them."""
+        """Check the user's arrays. Labels to `keep` become seeds, except near contradictions."""
         marks = np.zeros(shape, np.uint8) if seeds is None else as_seeds(seeds, shape, "the image")
         marks = marks.astype(np.min_scalar_type(marks.max(initial=0)))
         labels = within = None
@@ -75,16 +75,16 @@ class Hints:
         return self.labels[int(len(self.labels) == 2) :].tolist()
 
     def part(self, within: tuple[slice, ...], labels: Ints | None = None) -> "Hints":
-        """In a window of the image, with these labels or else with those of the whole."""
+        """Take a window of the hints, with these labels or else with those of the whole."""
         prior = None if self.prior is None else self.prior[within]
         box = None if self.box is None else self.box[within]
         implied = self.labels if labels is None else labels
         return Hints(self.seeds[within], prior, box, implied.tolist())
 
     def renumbered(self, labels: Ints) -> Ints:
-        """Each label's place in `self.labels`; -1 if it has none."""
-        places = np.searchsorted(self.labels, labels).astype(np.int32)
-        return np.where(np.isin(labels, self.labels), places, -1)
+        """Find each label's index in `self.labels`; -1 if it has none."""
+        indices = np.searchsorted(self.labels, labels).astype(np.int32)
+        return np.where(np.isin(labels, self.labels), indices, -1)
 
     @property
     def renumbered_seeds(self) -> Ints:
@@ -106,14 +106,14 @@ def reach_of(stroke: Mask, depth: Floats) -> float:
 
 
 def _with_kept(seeds: Ints, kept: Ints) -> Ints:
-    """A stroke that contradicts `kept` frees the pixels of other labels around it."""
+    """Turn kept labels into seeds, except around strokes that contradict them."""
     marks = (kept + np.int32(1)).astype(
         np.min_scalar_type(max(int(kept.max()) + 1, int(seeds.max())))
     )
     fixed, against = marks.copy(), (seeds > 0) & (marks > 0) & (seeds != marks)
     farthest = LEAST_REACH + KEPT_BEYOND * seeds.size ** (1 / seeds.ndim)
     for mark in np.unique(seeds[against]).tolist():
-        strokes, _ = pieces_of(against & (seeds == mark))
+        strokes, _ = label_components(against & (seeds == mark))
         for number, box in enumerate(ndimage.find_objects(strokes), 1):
             near = tuple(
                 slice(max(s.start - int(farthest), 0), s.stop + int(farthest)) for s in box
@@ -133,11 +133,11 @@ def _labels_of(mask: ArrayLike, name: str, shape: Shape) -> Ints:
 
 
 def _shared_out(prior: Ints, seeds: Ints) -> Ints:
-    """A mask does not tell objects apart, so each pixel goes to the nearest object marked on it."""
+    """Split a binary mask among the objects that are marked on it, each pixel to the nearest."""
     marked = (seeds >= OBJECT) & (prior == 1)
     if prior.max() > 1 or not (seeds[marked] > OBJECT).any():
         return prior
-    nearest = filled_from_nearest(seeds, ~marked)
+    nearest = fill_from_nearest(seeds, ~marked)
     return as_truth(np.where(prior == 1, nearest.astype(np.int32) - 1, prior))
 
 

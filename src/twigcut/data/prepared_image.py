@@ -9,14 +9,14 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
 from .._utils.arrays import Floats, Ints, Mask, Shape, as_numbers, as_spacing, spatial_shape
-from .._utils.components import filled_from_nearest
+from .._utils.components import fill_from_nearest
 from .._utils.grid import edge_ends
-from .._utils.jit import remembered
+from .._utils.jit import cached_property
 from .._utils.limits import require_within
-from .._utils.resample import Window, fitted, resized, sampling
-from .._utils.tiling import shrunk_in_tiles
+from .._utils.resample import fit_shape, resize, resize_in_tiles, sampling
+from .._utils.window import Window
 from ..errors import InputError
-from .steps import OFFSETS, edge_steps
+from .edge_differences import OFFSETS, edge_differences
 from .tone import Tone
 
 WORKING_PIXELS = 320_000  # the networks are trained on images up to about this size
@@ -75,7 +75,7 @@ class PreparedImage:
         return self._owner or self
 
     def part(self, window: Window) -> "PreparedImage":
-        """A window that is measured against the whole image, so that parts fit together."""
+        """Take a window that keeps the whole image's scaling, so that parts fit together."""
         if window.shape == self.shape:
             return self
         part = self._of(self.pixels[window.slices], self.tone, self.spacing)
@@ -100,12 +100,12 @@ class PreparedImage:
             remixed = self._remixed = first, self._of(self.pixels, tone, self.spacing)
         return remixed[1]
 
-    @remembered
+    @cached_property
     def rgb(self) -> Floats:
-        """Stretched to fill [0, 1], so that neither dtype nor scale changes a result."""
+        """The colours, stretched to fill [0, 1] so that no dtype or scale changes a result."""
         return self.tone.colours(self.pixels)
 
-    @remembered
+    @cached_property
     def sampled(self) -> tuple[slice, ...]:
         """The pixels from which statistics are taken: all, unless the image is large."""
         return sampling(self.shape, WORKING_PIXELS if self.is_large else self.size)
@@ -114,23 +114,23 @@ class PreparedImage:
     def sample(self) -> "PreparedImage":
         return self._sample if self.is_large else self
 
-    @remembered
+    @cached_property
     def _sample(self) -> "PreparedImage":
         return self._of(self.pixels[self.sampled], self.tone, self.spacing)
 
     def spread(self, planes: Floats | Mask) -> Floats:
-        """Planes of any size that span the whole image, at the pixels of this part."""
+        """Resample planes of any size that span the whole image to the pixels of this part."""
         part = self.window.scaled(self.whole.shape, planes.shape[-self.ndim :])
-        return resized(planes, self.shape, part)
+        return resize(planes, self.shape, part)
 
-    def shrunk(
+    def downsample(
         self, shape: Shape, planes_of: Callable[["PreparedImage"], Floats] = lambda part: part.rgb
     ) -> Floats:
-        """The colours, or other planes that each pixel gives by itself, at a smaller size."""
+        """Shrink the colours, or other planes that each pixel gives by itself."""
         if not self.is_large:
-            return resized(planes_of(self), shape)
+            return resize(planes_of(self), shape)
         new = len(planes_of(self.sample)), *shape
-        return shrunk_in_tiles(lambda window: planes_of(self.part(window)), self.shape, new)
+        return resize_in_tiles(lambda window: planes_of(self.part(window)), self.shape, new)
 
     def copy(self) -> "PreparedImage":
         """Share the pixels and no cache."""
@@ -138,7 +138,7 @@ class PreparedImage:
         image.no_data = self.no_data
         return image
 
-    @remembered
+    @cached_property
     def smaller(self) -> "PreparedImage | None":
         """The next level of a pyramid that ends at `WORKING_PIXELS`."""
         excess = self.size / WORKING_PIXELS
@@ -148,41 +148,41 @@ class PreparedImage:
         return self.reduced_to(self.size / excess ** (1 / n_levels))
 
     def reduced_to(self, n_pixels: float) -> "PreparedImage":
-        """Fine axes shrink first."""
+        """Shrink the image to about so many pixels, along its fine axes first."""
         extent = self.spacing * self.shape
-        shape = fitted(extent, n_pixels, most=self.shape)
-        return self._of(np.moveaxis(self.shrunk(shape), 0, -1), Tone((0, 1, 2)), extent / shape)
+        shape = fit_shape(extent, n_pixels, most=self.shape)
+        return self._of(np.moveaxis(self.downsample(shape), 0, -1), Tone((0, 1, 2)), extent / shape)
 
     @property
     def smallest(self) -> "PreparedImage":
         return self.smaller.smallest if self.smaller else self
 
-    @remembered
-    def rgb_steps(self) -> Floats:
-        return edge_steps(self.rgb)
+    @cached_property
+    def rgb_differences(self) -> Floats:
+        return edge_differences(self.rgb)
 
-    @remembered
-    def mean_square_step(self) -> float:
+    @cached_property
+    def mean_square_difference(self) -> float:
         if self._owner:
-            return self._owner.mean_square_step
+            return self._owner.mean_square_difference
         edges = [edge_ends(self.shape, offset) for offset in self.offsets]
         if not self.is_large:
             n_edges = sum(self.rgb[0][tails].size for tails, _ in edges)
-            return float(np.square(self.rgb_steps).sum(dtype=float)) / max(n_edges, 1)
-        steps = [
+            return float(np.square(self.rgb_differences).sum(dtype=float)) / max(n_edges, 1)
+        differences = [
             np.subtract(*(self.tone.colours(self.pixels[end][self.sampled]) for end in ends))
             for ends in edges
         ]
         # The floor is for a flat image, whose few edges the sample may miss.
-        return max(3 * float(np.square(np.concatenate(steps, None)).mean(dtype=float)), 1e-6)
+        return max(3 * float(np.square(np.concatenate(differences, None)).mean(dtype=float)), 1e-6)
 
-    @remembered
+    @cached_property
     def edge_lengths(self) -> Floats:
         return np.linalg.norm(self.offsets * self.spacing, axis=1).astype(np.float32)
 
 
 def _declared_blank(image: ArrayLike, pixels: NDArray[Any]) -> Mask | None:
-    """A masked array's mask, or where a usual value for no data lies far from all the rest."""
+    """Find no data: a masked array's mask, or a usual fill value far from all the rest."""
     if isinstance(image, np.ma.MaskedArray):
         return np.ma.getmaskarray(image) if np.ma.is_masked(image) else None
     if pixels.dtype.kind not in "if":
@@ -197,7 +197,7 @@ def _declared_blank(image: ArrayLike, pixels: NDArray[Any]) -> Mask | None:
 
 
 def _filled(pixels: NDArray[Any]) -> tuple[NDArray[Any], Mask | None]:
-    """With the nearest data in place of NaN and infinity; and the gaps that reach the edge."""
+    """Replace NaN and infinity by the nearest data. Also gives the gaps that reach the edge."""
     if pixels.dtype.kind != "f" or np.isfinite([pixels.min(), pixels.max()]).all():
         return pixels, None
     missing = ~np.isfinite(pixels)
@@ -207,6 +207,6 @@ def _filled(pixels: NDArray[Any]) -> tuple[NDArray[Any], Mask | None]:
     gaps = missing[..., ~empty].any(axis=-1)
     if gaps.all():
         raise InputError("every pixel is NaN or infinite in some channel; leave such channels out")
-    filled = filled_from_nearest(pixels, gaps)
+    filled = fill_from_nearest(pixels, gaps)
     filled[..., empty] = 0
     return filled, ndimage.binary_propagation(np.zeros_like(gaps), mask=gaps, border_value=1)

@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._utils.arrays import Floats
-from .._utils.components import pieces_of
-from .._utils.resample import Window, sampling
+from .._utils.components import label_components
+from .._utils.resample import sampling
+from .._utils.tiling import split_into_tiles
+from .._utils.window import Window
 from .channels import ChannelMixer, find_varying_channels
 
 TRIMMED, LEAST_TRIMMED = 2e-4, 24  # the share and number of pixels at each end of the range
@@ -57,7 +59,7 @@ class Tone(NamedTuple):
         return -max(self.low, 0) / self.span
 
     def colours(self, pixels: NDArray[Any]) -> Floats:
-        """(3, *shape)"""
+        """Map pixels to ``(3, *shape)`` colours."""
         rgb = np.empty((3, *pixels.shape[:-1]), np.float32)
         exact = np.result_type(pixels.dtype, np.float32 if self.span < 1e37 else float)
         for plane, source in zip(rgb, self.mixing, strict=True):
@@ -80,17 +82,17 @@ def _range(planes: list[NDArray[Any]]) -> tuple[float, float]:
     high = float(np.partition(reduce(np.maximum, samples), -1 - trimmed)[-1 - trimmed])
     fences = low - FENCE * (high - low), high + FENCE * (high - low)
     least, most = low, high
-    for tile in Window.whole(planes[0].shape).tiles(int(4e6 ** (1 / planes[0].ndim))):
+    for tile in split_into_tiles(Window.whole(planes[0].shape), int(4e6 ** (1 / planes[0].ndim))):
         parts = [plane[tile.slices] for plane in planes]
         for sign, pick, fence in zip((-1, 1), (np.minimum, np.maximum), fences, strict=True):
             values = reduce(pick, parts)
             beyond = (values > fence) & (values != stuck) if sign > 0 else values < fence
             if beyond.any():
-                pieces = pieces_of(beyond)[0][beyond]
+                components = label_components(beyond)[0][beyond]
                 found = sign * values[beyond].astype(float)
                 extreme = sign * found.max()
                 least, most = min(least, extreme), max(most, extreme)
-                found = np.sort(found[np.bincount(pieces)[pieces] > LARGEST_SPECK])
+                found = np.sort(found[np.bincount(components)[components] > LARGEST_SPECK])
                 if len(found):
                     held = sign * float(found[-LARGEST_SPECK])
                     low, high = min(low, held), max(high, held)

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._utils.arrays import FLAT, Floats
 from .._utils.parallel import executor
-from .._utils.resample import Window
+from .._utils.window import Window
 from ..data.examples import Example
 from ..data.hints import OBJECT, Hints
 from ..data.prepared_image import PreparedImage

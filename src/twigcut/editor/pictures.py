@@ -8,7 +8,7 @@ from PIL import Image, ImageColor
 
 from .._utils.arrays import FLAT, Ints, Mask, Shape
 from .._utils.limits import MAX_LABELS
-from .._utils.resample import fitted
+from .._utils.resample import fit_shape
 from ..data.prepared_image import PreparedImage
 from ..io.classes import ClassList, LabelClass
 from ..io.drawing import rendered
@@ -36,7 +36,7 @@ def display(picture: PreparedImage, table: np.ndarray) -> bytes:
 def thumbnail(pixels: np.ndarray) -> bytes:
     step = max(math.isqrt(math.prod(pixels.shape[:2])) // 256, 1)  # only these become floats
     picture = rendered(PreparedImage(pixels[::step, ::step], FLAT))
-    width, height = fitted(picture.size, THUMBNAIL_PIXELS)
+    width, height = fit_shape(picture.size, THUMBNAIL_PIXELS)
     return as_file(picture.resize((width, height), Image.Resampling.BOX), "JPEG")
 
 

@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from .. import losses
 from .._utils.arrays import Mask
-from .._utils.components import pieces_of
+from .._utils.components import label_components
 from ..data.hints import Hints
 from ..losses.truth import Truth
 from ..skeleton.thinning import skeleton_of
@@ -87,7 +87,7 @@ def _boundary_iou(true: Mask, found: Mask, known: Mask) -> float:
 
 
 def _count_components(mask: Mask) -> int:
-    return pieces_of(mask)[1]
+    return label_components(mask)[1]
 
 
 def _count_holes(mask: Mask) -> int:

@@ -1,6 +1,6 @@
 """Hand-made features of pixels and edges, from an image and its hints."""
 
-from .catalog import EDGE_CUES, PIXEL_CUES
+from .cues import EDGE_CUES, PIXEL_CUES
 from .image_features import ImageFeatures
 from .label_hints import LabelHints
 

@@ -1,4 +1,4 @@
-"""Cues from which a network recognises a kind of object with no hints.
+"""The input planes of the automatic predictor, which recognises objects with no hints.
 
 They are ratios of brightness. Stretching each image would turn the grain of an empty one into
 objects, and ratios are just as free of the file's scale.
@@ -11,7 +11,8 @@ import numpy as np
 from scipy import ndimage
 
 from .._utils.arrays import Floats
-from .._utils.resample import Window, cells_of
+from .._utils.resample import cells_of
+from .._utils.window import Window
 from ..data.prepared_image import PreparedImage
 from ..data.tone import Tone
 
@@ -21,10 +22,10 @@ _DARK = np.float32(0.1)  # of the mean brightness; it keeps the noise in shadows
 
 
 class Appearance:
-    """What is known of a whole image, from which the cues of any window follow."""
+    """The statistics of a whole image, from which the input planes of any window follow."""
 
     def __init__(self, image: PreparedImage) -> None:
-        self._picture, self.shape, self.n_bands = image, image.shape, n_bands_of(image)
+        self._image, self.shape, self.n_bands = image, image.shape, n_bands_of(image)
         self._tones = (
             [] if self.n_bands == 3 else [Tone.of(band) for band in self._bands(image.sample)]
         )
@@ -33,14 +34,14 @@ class Appearance:
         # Colours are measured together, so that hues stay; other channels have their own scales.
         means = sample.mean(axis=1) if self._tones else np.full(3, sample.mean())
         self._means = np.where(means, means, 1)
-        cells = image.shrunk(cells_of(image.shape, CELL), self.light)
+        cells = image.downsample(cells_of(image.shape, CELL), self.light)
         self.near, wide = (
             ndimage.gaussian_filter(cells, sigma, axes=range(1, cells.ndim)) for sigma in (1.5, 8)
         )
         self.context = np.log((self.near + _DARK) / (wide + _DARK)).mean(axis=0)
 
     def light(self, part: PreparedImage) -> Floats:
-        """(bands, *shape), in units of the mean."""
+        """Compute ``(bands, *shape)`` intensities, in units of the mean."""
         if self._tones:
             pairs = zip(self._tones, self._bands(part), strict=True)
             light = np.stack(
@@ -51,7 +52,7 @@ class Appearance:
         return light / self._means.reshape(-1, *[1] * part.ndim)
 
     def planes(self, window: Window, families: Sequence[str]) -> Floats:
-        part = self._picture.part(window)
+        part = self._image.part(window)
         light = self.light(part)
         found = [FAMILIES[name].compute(self, part, light) for name in families]
         return np.vstack(found, dtype=np.float32)
@@ -62,7 +63,7 @@ class Appearance:
 
 
 def n_bands_of(image: PreparedImage) -> int:
-    """Three for grey and colour, with or without an even alpha; else its channels."""
+    """Count the bands: three for grey and colour, with or without an even alpha; else channels."""
     n, last = image.pixels.shape[-1], image.sample.pixels[..., -1]
     has_alpha = n in (2, 4) and not image.tone.is_mixed and 0 < last.min() == last.max()
     return 3 if n == 1 or has_alpha else min(n, MOST_BANDS)
@@ -73,13 +74,13 @@ def _colour(whole: Appearance, part: PreparedImage, light: Floats) -> Floats:
 
 
 def _contrast(whole: Appearance, part: PreparedImage, light: Floats) -> Floats:
-    """Each colour against its surroundings."""
+    """Compare each colour with its surroundings."""
     around = part.spread(whole.near)
     return np.arcsinh(10 * (light - around) / (around.mean(axis=0) + _DARK))
 
 
 def _context(whole: Appearance, part: PreparedImage, light: Floats) -> Floats:
-    """Those surroundings against wider ones."""
+    """Compare the surroundings with wider ones."""
     ratio = part.spread(whole.context)
     return np.stack([np.abs(ratio), 2 * ratio])
 

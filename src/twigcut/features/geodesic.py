@@ -5,13 +5,13 @@ import numpy as np
 from .._utils.arrays import Floats, Ints, Mask
 from .._utils.grid import edge_ends, flat_offset
 from .._utils.jit import at, kernel
-from ..data.steps import OFFSETS
+from ..data.edge_differences import OFFSETS
 
 BUCKETS = 1 << 12  # the longest step is rounded to one unit less than this
 WALL = BUCKETS  # the length of a step that leaves the grid
 
 
-class Terrain:
+class GeodesicGraph:
     """A grid whose edges have lengths, given as ``(offsets, *shape)``."""
 
     def __init__(self, lengths: Floats) -> None:
@@ -34,7 +34,7 @@ class Terrain:
 
 
 def nearness(inside: Floats, outside: Floats | float) -> Floats:
-    """From the distances to two sides: 1 at the inside, and −1 at the outside."""
+    """Turn the distances to two sides into 1 at the inside, and −1 at the outside."""
     return (outside - inside) / (outside + inside + 1e-3)
 
 

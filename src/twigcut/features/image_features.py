@@ -4,14 +4,15 @@ import numpy as np
 from skimage.color import rgb2luv
 
 from .._utils.arrays import Floats, Ints
-from .._utils.jit import remembered
-from .._utils.resample import Window, cells_of, resized
-from .._utils.tiling import for_each, tiles_of
+from .._utils.jit import cached_property
+from .._utils.resample import cells_of, resize
+from .._utils.tiling import for_each, split_into_tiles
+from .._utils.window import Window
+from ..data.edge_differences import edge_differences
 from ..data.prepared_image import PreparedImage
-from ..data.steps import edge_steps
-from .geodesic import Terrain
-from .palette import Palette
-from .view import View
+from .coarse_grid import CoarseGrid
+from .colour_histogram import ColourBins
+from .geodesic import GeodesicGraph
 
 SURROUNDINGS = 12  # pixels
 
@@ -31,7 +32,7 @@ class ImageFeatures:
             return self
         return ImageFeatures(self.image.part(window), self._owner or self)
 
-    @remembered
+    @cached_property
     def smaller(self) -> "ImageFeatures | None":
         """The features of the next level of the image's pyramid."""
         return ImageFeatures(self.image.smaller) if self.image.smaller else None
@@ -40,13 +41,13 @@ class ImageFeatures:
     def smallest(self) -> "ImageFeatures":
         return self.smaller.smallest if self.smaller else self
 
-    @remembered
+    @cached_property
     def luv(self) -> Floats:
         """CIELUV, with the sRGB gamut scaled to [0, 1]."""
         luv = rgb2luv(self.image.rgb, channel_axis=0)
         return np.ascontiguousarray(((luv.T - _LUV_LOW) / _LUV_SPAN).T)
 
-    @remembered
+    @cached_property
     def opponents(self) -> Floats:
         """Opponent colours: brightness, red against green, and yellow against blue."""
         if self._owner and not self._owner.image.is_large:
@@ -58,36 +59,36 @@ class ImageFeatures:
         """The opponent colours of the pixels from which statistics are taken."""
         return self._sparse_opponents if self.image.is_large else self.opponents
 
-    @remembered
+    @cached_property
     def _sparse_opponents(self) -> Floats:
         return _to_opponents(self.image.sample.rgb)
 
-    @remembered
-    def palette(self) -> Palette:
-        return self._owner.palette if self._owner else Palette(self.sampled_opponents)
+    @cached_property
+    def colour_bins(self) -> ColourBins:
+        return self._owner.colour_bins if self._owner else ColourBins(self.sampled_opponents)
 
-    @remembered
+    @cached_property
     def bins(self) -> Ints:
-        """Each pixel's bin in the `palette`."""
+        """Each pixel's bin in the `colour_bins`."""
         image = self.image
         if self._owner:
             return np.ascontiguousarray(self._owner.bins[image.window.slices])
         if not image.is_large:
-            return self.palette.sampled
-        bins, palette = np.empty(image.shape, np.uint16), self.palette
+            return self.colour_bins.sampled
+        bins, colour_bins = np.empty(image.shape, np.uint16), self.colour_bins
 
         def fill(tile: Window) -> None:
-            bins[tile.slices] = palette.bins_of(self.part(tile).opponents)
+            bins[tile.slices] = colour_bins.bins_of(self.part(tile).opponents)
 
-        for_each(fill, tiles_of(image.window, image.shape))
+        for_each(fill, split_into_tiles(image.window))
         return bins
 
-    @remembered
+    @cached_property
     def roughness(self) -> Floats:
         """The mean colour difference between each pixel and its neighbours."""
-        return self.image.rgb_steps.mean(axis=0)
+        return self.image.rgb_differences.mean(axis=0)
 
-    @remembered
+    @cached_property
     def local_contrast(self) -> Floats:
         """`opponents` less their surroundings, in units of the usual contrast; softly clipped."""
         whole = self._owner or self
@@ -97,42 +98,44 @@ class ImageFeatures:
         detail /= whole._usual_contrast
         return 3 * detail / (2 + np.abs(detail))
 
-    @remembered
+    @cached_property
     def _surroundings(self) -> Floats:
         image = self.image
         source = image.smaller if image.is_large and image.smaller else image
-        return _to_opponents(source.shrunk(cells_of(image.shape, SURROUNDINGS)))
+        return _to_opponents(source.downsample(cells_of(image.shape, SURROUNDINGS)))
 
-    @remembered
+    @cached_property
     def _usual_contrast(self) -> float:
         brightness = self.sampled_opponents[0]
         return float(
-            2 * np.abs(brightness - resized(self._surroundings[0], brightness.shape)).mean() + 0.03
+            2 * np.abs(brightness - resize(self._surroundings[0], brightness.shape)).mean() + 0.03
         )
 
-    @remembered
-    def view(self) -> View:
+    @cached_property
+    def grid(self) -> CoarseGrid:
         """The whole image on the locator's grid."""
-        return self._make_view(Window.whole(self.image.shape))
+        return self._make_grid(Window.whole(self.image.shape))
 
-    def view_of(self, window: Window) -> View:
-        return self.view if window.shape == self.image.shape else self._make_view(window)
+    def grid_of(self, window: Window) -> CoarseGrid:
+        return self.grid if window.shape == self.image.shape else self._make_grid(window)
 
-    def _make_view(self, window: Window) -> View:
-        return View(self.opponents, self.roughness, self.palette, self.image.spacing, window)
+    def _make_grid(self, window: Window) -> CoarseGrid:
+        return CoarseGrid(
+            self.opponents, self.roughness, self.colour_bins, self.image.spacing, window
+        )
 
-    @remembered
-    def flat_terrain(self) -> Terrain:
+    @cached_property
+    def flat_graph(self) -> GeodesicGraph:
         image = self.image
-        return Terrain(np.broadcast_to(image.edge_lengths, image.rgb_steps.T.shape).T)
+        return GeodesicGraph(np.broadcast_to(image.edge_lengths, image.rgb_differences.T.shape).T)
 
-    @remembered
-    def rgb_terrain(self) -> Terrain:
-        return Terrain(self.image.rgb_steps)
+    @cached_property
+    def rgb_graph(self) -> GeodesicGraph:
+        return GeodesicGraph(self.image.rgb_differences)
 
-    @remembered
-    def luv_terrain(self) -> Terrain:
-        return Terrain(edge_steps((self.luv.T * _LUV_SPAN).T))
+    @cached_property
+    def luv_graph(self) -> GeodesicGraph:
+        return GeodesicGraph(edge_differences((self.luv.T * _LUV_SPAN).T))
 
 
 def _to_opponents(rgb: Floats) -> Floats:

@@ -8,15 +8,16 @@ from scipy import ndimage
 from scipy.special import expit
 
 from .._utils.arrays import Floats, Mask
-from .._utils.jit import remembered
+from .._utils.jit import cached_property
 from .._utils.outline import bounds, reached_sides
-from .._utils.resample import Window, resize_any, resized
+from .._utils.resample import resize, resize_any
+from .._utils.window import Window
+from ..data.edge_differences import edge_differences
 from ..data.examples import UNKNOWN
 from ..data.hints import Hints
 from ..data.prepared_image import PreparedImage
-from ..data.steps import edge_steps
-from . import mixture, palette
-from .geodesic import Terrain
+from . import colour_histogram, gaussian_mixture
+from .geodesic import GeodesicGraph
 from .image_features import ImageFeatures
 
 MOST_SAMPLES = 1_000_000
@@ -24,7 +25,7 @@ MOST_SAMPLES = 1_000_000
 
 @dataclass(frozen=True, eq=False)
 class LabelHints:
-    """What the hints for one label, against all others, say about each pixel of a image."""
+    """The hints for one label against all others, and what they say about each pixel."""
 
     features: ImageFeatures
     inside: Mask
@@ -58,18 +59,18 @@ class LabelHints:
         sides = self.inside[within], self.outside[within]
         return LabelHints(self.features.part(window), *sides, prior, box, self.among_many)
 
-    @remembered
+    @cached_property
     def smaller(self) -> "LabelHints | None":
         """The same hints on the image's next level. No stroke is too thin to show there."""
         if (features := self.features.smaller) is None:
             return None
         image = features.image
         inside, outside = (resize_any(side, image.shape) for side in (self.inside, self.outside))
-        prior = None if self.prior is None else resized(self.prior, image.shape)
+        prior = None if self.prior is None else resize(self.prior, image.shape)
         box = None if self.box is None else resize_any(self.box, image.shape)
         return LabelHints(features, inside, outside, prior, box, self.among_many)
 
-    @remembered
+    @cached_property
     def marks(self) -> tuple[Mask, Mask]:
         """The seeds of both sides. For a side with none, the pixels that most likely belong."""
         inside, outside = self.inside, self.outside
@@ -79,47 +80,49 @@ class LabelHints:
             outside = _core(self.prior < 1) if self.prior is not None else ~_middle(~outside, 0.97)
         return inside, outside
 
-    @remembered
-    def densities(self) -> list[palette.Densities]:
+    @cached_property
+    def densities(self) -> list[colour_histogram.Densities]:
         """Of the colours under both sides' marks."""
         marked = (self.features.bins[side] for side in self.marks)
-        return [palette.densities(bins[:: len(bins) // MOST_SAMPLES + 1]) for bins in marked]
+        return [
+            colour_histogram.densities(bins[:: len(bins) // MOST_SAMPLES + 1]) for bins in marked
+        ]
 
-    @remembered
+    @cached_property
     def colour_tables(self) -> Floats:
-        return self.features.palette.contrast(*self.densities)
+        return self.features.colour_bins.contrast(*self.densities)
 
-    @remembered
-    def rgb_mixtures(self) -> list[mixture.Mixture]:
+    @cached_property
+    def rgb_mixtures(self) -> list[gaussian_mixture.Mixture]:
         """Of the label's seeds, and of the others."""
         return _fit_sides(self.image.rgb, self.inside, self.outside)
 
-    @remembered
+    @cached_property
     def rgb_odds(self) -> Floats:
         return _odds(self.rgb_mixtures, self.image.rgb)
 
-    @remembered
+    @cached_property
     def luv_odds(self) -> Floats:
         return colour_odds(self.features.luv, self.inside, self.outside)
 
-    @remembered
+    @cached_property
     def distances(self) -> list[tuple[Floats, Floats]]:
         """To the label's seeds and to the others: in space, Luv, RGB and the posterior."""
         features = self.features
-        posterior = Terrain(edge_steps(expit(self.rgb_odds)[np.newaxis]))
+        posterior = GeodesicGraph(edge_differences(expit(self.rgb_odds)[np.newaxis]))
         return [
-            (terrain.distance_from(self.inside), terrain.distance_from(self.outside))
-            for terrain in (
-                features.flat_terrain,
-                features.luv_terrain,
-                features.rgb_terrain,
+            (graph.distance_from(self.inside), graph.distance_from(self.outside))
+            for graph in (
+                features.flat_graph,
+                features.luv_graph,
+                features.rgb_graph,
                 posterior,
             )
         ]
 
 
 def _is_open(box: Mask | None) -> bool:
-    """Whether it has at most one side within the image, and so says little of the object's size."""
+    """Whether a box has at most one side within the image, and so says little of the size."""
     return box is None or int((~reached_sides(box)).sum()) < 2
 
 
@@ -143,10 +146,10 @@ def colour_odds(colours: Floats, inside: Mask, outside: Mask) -> Floats:
     return _odds(_fit_sides(colours, inside, outside), colours)
 
 
-def _fit_sides(colours: Floats, inside: Mask, outside: Mask) -> list[mixture.Mixture]:
-    return [mixture.fit(colours[:, side]) for side in (inside, outside)]
+def _fit_sides(colours: Floats, inside: Mask, outside: Mask) -> list[gaussian_mixture.Mixture]:
+    return [gaussian_mixture.fit(colours[:, side]) for side in (inside, outside)]
 
 
-def _odds(sides: list[mixture.Mixture], colours: Floats) -> Floats:
-    here, there = (mixture.likelihood(side, colours) for side in sides)
+def _odds(sides: list[gaussian_mixture.Mixture], colours: Floats) -> Floats:
+    here, there = (gaussian_mixture.likelihood(side, colours) for side in sides)
     return np.log(here / there)

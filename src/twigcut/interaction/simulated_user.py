@@ -7,14 +7,15 @@ from scipy import ndimage
 
 from .._utils.arrays import Floats, Ints, Mask, Shape
 from .._utils.outline import coordinates
-from .._utils.resample import Window, fitted, resized
+from .._utils.resample import fit_shape, resize
+from .._utils.window import Window
 from ..data.hints import BACKGROUND, OBJECT
 from . import strokes
 from .slices import slices_marked
 
 
 def strokes_for(truth: Ints, rng: np.random.Generator) -> Ints:
-    """A few lines on each label of a truth that has at least two."""
+    """Draw a few lines on each label of a truth that has at least two."""
     seeds = np.zeros(truth.shape, np.min_scalar_type(int(truth.max()) + 1))
     for label in np.unique(truth[truth > 0]).tolist():
         drawn = SimulatedUser(np.where(truth < 0, truth, truth == label), rng).scribbles()
@@ -81,16 +82,16 @@ class SimulatedUser:
             for turn in rng.normal(0, np.linspace(0.2, 2, 8)):  # until there is room
                 way = np.array([np.sin(angle + turn), np.cos(angle + turn)])
                 reach = np.quantile((points - centre) @ way, rng.choice([0.9, 1]))
-                place = (
+                index = (
                     centre + way * (reach + rng.uniform(0.1, 0.8) * min(self._reach, 90) + 6)
                 ).astype(int)
                 if (
-                    (place >= 0).all()
-                    and (place < seeds.shape).all()
-                    and self._depths[BACKGROUND][*place] > 5
+                    (index >= 0).all()
+                    and (index < seeds.shape).all()
+                    and self._depths[BACKGROUND][*index] > 5
                 ):
                     start, length = (
-                        place @ [seeds.shape[1], 1],
+                        index @ [seeds.shape[1], 1],
                         rng.uniform(0.7, 2) * min(self._reach + 15, 110),
                     )
                     heading = angle + turn + np.pi / 2 + rng.normal(0, 0.25)
@@ -142,40 +143,44 @@ class SimulatedUser:
         signed = self._depths[OBJECT] - self._depths[BACKGROUND]
         if rng.random() < 0.25:
             return np.asarray(signed > 0 if rng.random() < 0.7 else signed >= 0)
-        small = resized(np.clip(signed, -1, 1), fitted(shape, signed.size / rng.uniform(2, 9) ** 2))
+        small = resize(
+            np.clip(signed, -1, 1), fit_shape(shape, signed.size / rng.uniform(2, 9) ** 2)
+        )
         small = ndimage.gaussian_filter(small, rng.uniform(0.3, 1.2)) + rng.normal(0, 0.2)
         for cells, size in ((60, 0.3), (1000, 0.2)):
-            small += resized(rng.normal(0, rng.uniform(0, size), fitted(shape, cells)), small.shape)
+            small += resize(
+                rng.normal(0, rng.uniform(0, size), fit_shape(shape, cells)), small.shape
+            )
         near = np.abs(signed) < 25
-        prior = np.where(near, resized(small, shape) > 0, signed > 0)
+        prior = np.where(near, resize(small, shape) > 0, signed > 0)
         if rng.random() < 0.3:  # a part is lost
-            place = self._pick((self._sparse(OBJECT) > 0) / (self._sparse(OBJECT) + 1))
-            part = _near(place, int(rng.uniform(0.2, 0.8) * self._reach), shape)
+            index = self._pick((self._sparse(OBJECT) > 0) / (self._sparse(OBJECT) + 1))
+            part = _near(index, int(rng.uniform(0.2, 0.8) * self._reach), shape)
             prior[part] = ndimage.binary_opening(prior[part], iterations=int(rng.integers(2, 6)))
         return prior if prior.any() and not prior.all() else signed > 0
 
     def spoilt(self, mask: Mask) -> Mask:
-        """With a large piece missing or added, as where a tool took the wrong part."""
+        """Remove or add a large region, as where a tool took the wrong part."""
         rng, shape = self._rng, mask.shape
-        noise = resized(rng.normal(size=fitted(shape, mask.size / self._reach**2 * 2 + 4)), shape)
+        noise = resize(rng.normal(size=fit_shape(shape, mask.size / self._reach**2 * 2 + 4)), shape)
         near = self._depths[BACKGROUND] < self._reach
         spoilt = mask & (noise < 0.6) if rng.random() < 0.6 else mask | (near & (noise > 0.8))
         return spoilt if spoilt.any() and not spoilt.all() else mask
 
-    def corrections(self, seeds: Ints, guess: Mask, n: int) -> Ints:
-        """`seeds` with up to `n` short strokes where `guess`, of any size, is wrong."""
+    def corrections(self, seeds: Ints, predicted: Mask, n: int) -> Ints:
+        """Add to `seeds` up to `n` short strokes where `predicted`, of any size, is wrong."""
         seeds, rng = seeds.copy(), self._rng
         truth = self._truth[(slice(None, None, 2),) * seeds.ndim]
-        wrong = ((resized(guess, truth.shape) > 0.5) != (truth > 0)) & (truth >= 0)
+        wrong = ((resize(predicted, truth.shape) > 0.5) != (truth > 0)) & (truth >= 0)
         depth = ndimage.distance_transform_cdt(np.pad(wrong, 1)).astype(np.float32)
         depth = depth[(slice(1, -1),) * seeds.ndim]
         for _ in range(n):
             if not depth.any():
                 break
-            place = self._draw(depth**3)
-            depth[_near(place, int(3 * depth.flat[place]) + 8, depth.shape)] = 0
-            mark = int(truth.flat[place]) + 1
-            doubled = np.multiply(np.unravel_index(place, depth.shape), 2)
+            index = self._draw(depth**3)
+            depth[_near(index, int(3 * depth.flat[index]) + 8, depth.shape)] = 0
+            mark = int(truth.flat[index]) + 1
+            doubled = np.multiply(np.unravel_index(index, depth.shape), 2)
             start = int(np.ravel_multi_index(tuple(doubled), seeds.shape))
             self._stroke(
                 seeds, mark, start, rng.choice([0, 15, 30, 30, 60]), rng.choice([3, 3, 5]), 2
@@ -183,17 +188,17 @@ class SimulatedUser:
         return seeds
 
     def touch_ups(self, seeds: Ints, n: int) -> Ints:
-        """`seeds` with up to `n` short strokes that hug the boundary or follow a thin part."""
+        """Add to `seeds` up to `n` short strokes that hug the boundary or follow a thin part."""
         seeds, rng = seeds.copy(), self._rng
-        shape = fitted(seeds.shape, seeds.size / 30**2 + 1)
-        reach = rng.uniform(2, 5) * resized(rng.random(shape), seeds.shape) + 0.7
+        shape = fit_shape(seeds.shape, seeds.size / 30**2 + 1)
+        reach = rng.uniform(2, 5) * resize(rng.random(shape), seeds.shape) + 0.7
         # The image's edge is no boundary.
         reach *= ndimage.maximum_filter(self._truth != 0, 13)
         slivers = {mark: depth * (depth < reach) for mark, depth in self._depths.items()}
         for mark in rng.choice([BACKGROUND, OBJECT, OBJECT], n).tolist():
-            places = np.flatnonzero(slivers[mark])
-            if len(places):
-                start = int(rng.choice(places))
+            indices = np.flatnonzero(slivers[mark])
+            if len(indices):
+                start = int(rng.choice(indices))
                 seeds[strokes.along_the_middle(slivers[mark], start, rng.uniform(5, 35), 3)] = mark
         return seeds
 
@@ -236,6 +241,6 @@ class SimulatedUser:
         return int(np.searchsorted(sums, self._rng.random() * sums[-1], side="right"))
 
 
-def _near(place: int, reach: int, shape: Shape) -> tuple[slice, ...]:
-    """The box around a flat place."""
-    return tuple(slice(max(i - reach, 0), i + reach) for i in np.unravel_index(place, shape))
+def _near(index: int, reach: int, shape: Shape) -> tuple[slice, ...]:
+    """The box around a flat index."""
+    return tuple(slice(max(i - reach, 0), i + reach) for i in np.unravel_index(index, shape))

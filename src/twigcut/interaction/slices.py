@@ -19,50 +19,50 @@ def slices_marked(truth: Ints, rng: np.random.Generator) -> Ints:
     for number in range(n_slices):
         axis = (axis + is_crosswise) % 3
         share = (number + 1) / (n_slices + 1) if is_even else rng.random()
-        place = int(
+        index = int(
             np.quantile(points[:, axis], 0.5 if is_crosswise and is_even else share, method="lower")
         )
-        section, marks = (each.swapaxes(0, axis)[place] for each in (truth, seeds))
+        section, marks = (each.swapaxes(0, axis)[index] for each in (truth, seeds))
         marks[_around(section, outer, rng) & (section == 0)] = BACKGROUND
         marks[_within(section > 0, inner, rng)] = OBJECT
     return seeds
 
 
-def _within(section: Mask, manner: int, rng: np.random.Generator) -> Mask:
+def _within(section: Mask, style: int, rng: np.random.Generator) -> Mask:
     """A centre line, one without its ends, the core, a free stroke, or a dab."""
     depth = strokes.depth_of(section)
-    if manner < 2:
-        return np.asarray(skeletonize(section) & (depth >= manner * min(2, depth.max())))
-    if manner == 2:
+    if style < 2:
+        return np.asarray(skeletonize(section) & (depth >= style * min(2, depth.max())))
+    if style == 2:
         return section & (depth >= rng.uniform(0.2, 0.9) * depth.max())
-    return _strokes(depth, depth**6, 1, len(section) * (manner == 3), rng)
+    return _strokes(depth, depth**6, 1, len(section) * (style == 3), rng)
 
 
-def _around(section: Ints, manner: int, rng: np.random.Generator) -> Mask:
+def _around(section: Ints, style: int, rng: np.random.Generator) -> Mask:
     """A loop, all beyond one, the slice's frame, the middle of the rest, or free strokes."""
     away = ndimage.distance_transform_edt(section == 0)
     gap = rng.uniform(2, 3 + 0.15 * min(section.shape))
-    if manner == 0:
+    if style == 0:
         return np.asarray((away > gap) & (away < gap + rng.uniform(1, 2.5)))
-    if manner == 1:
+    if style == 1:
         return np.asarray(away > rng.choice([gap, 2]))
     inside = strokes.depth_of(np.ones(section.shape, bool))
-    if manner == 2:
+    if style == 2:
         return np.asarray(
             (np.abs(inside - rng.integers(1, 4)) < rng.uniform(0.5, 2)) & (away > 1.5)
         )
-    if manner == 3:
+    if style == 3:
         return np.asarray(skeletonize(away > rng.uniform(0, 3)))
     depth = np.minimum(away, inside).astype(np.float32)
-    chances = depth * np.exp(-away / gap / 2) if manner == 4 else depth
-    return _strokes(depth, chances, int(rng.integers(1, 5)), len(section), rng)
+    weights = depth * np.exp(-away / gap / 2) if style == 4 else depth
+    return _strokes(depth, weights, int(rng.integers(1, 5)), len(section), rng)
 
 
 def _strokes(
-    depth: np.ndarray, chances: np.ndarray, n: int, length: float, rng: np.random.Generator
+    depth: np.ndarray, weights: np.ndarray, n: int, length: float, rng: np.random.Generator
 ) -> Mask:
-    drawn, chances = np.zeros(depth.shape, bool), chances.astype(float).ravel()
-    for start in rng.choice(depth.size, n, p=chances / chances.sum()) if chances.any() else ():
+    drawn, weights = np.zeros(depth.shape, bool), weights.astype(float).ravel()
+    for start in rng.choice(depth.size, n, p=weights / weights.sum()) if weights.any() else ():
         size = length * rng.uniform(0.3, 1.2), rng.choice([1, 1, 3, 5])
         drawn |= strokes.freehand(depth, int(start), *size, 1.5, None, rng)
     return drawn

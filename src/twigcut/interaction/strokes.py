@@ -1,4 +1,4 @@
-"""Single strokes, as a hand would draw them within a region."""
+"""Single strokes, as a person would draw them within a region."""
 
 import math
 from typing import Any
@@ -24,15 +24,15 @@ def depth_of(region: Mask) -> Floats:
 
 
 def slice_through(start: int, axis: int, marks: Any, depth: Floats) -> tuple[Any, Floats, int]:
-    """A view of `marks` and a copy of `depth` in the slice through a flat place, and that place."""
-    place = list(np.unravel_index(start, depth.shape))
-    index = (slice(None),) * axis + (place.pop(axis),)
+    """Take the slice through a flat index: a view of `marks`, a copy of `depth`, the new index."""
+    position = list(np.unravel_index(start, depth.shape))
+    index = (slice(None),) * axis + (position.pop(axis),)
     section = np.ascontiguousarray(depth[index])
-    return marks[index], section, int(np.ravel_multi_index(place, section.shape))
+    return marks[index], section, int(np.ravel_multi_index(position, section.shape))
 
 
 def corrected(seeds: Ints, truth: Ints, labels: Ints) -> Ints:
-    """The seeds with one more stroke, along the middle of the largest error and inside it.
+    """Add to the seeds one stroke, along the middle of the largest error and inside it.
 
     An error is a connected region that has one true label and was given others.
     """

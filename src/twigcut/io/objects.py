@@ -10,7 +10,7 @@ import numpy as np
 from scipy import ndimage
 
 from .._utils.arrays import Ints
-from .._utils.components import filled_from_nearest
+from .._utils.components import fill_from_nearest
 from .._utils.limits import MAX_VALUES
 from .._utils.outline import bounds
 from ..data.images import ImageOptions
@@ -133,7 +133,7 @@ def carry_objects(objects: Ints, before: Ints, after: Ints) -> Ints:
         box = bounds((before == label) | (after == label), 0)
         was, own = before[box] == label, after[box] == label
         nearest = (
-            filled_from_nearest(objects[box], ~was)[own]
+            fill_from_nearest(objects[box], ~was)[own]
             if was.any()
             else max(int(objects.max()), carried.max()) + 1
         )

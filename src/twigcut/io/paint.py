@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from .._utils.arrays import Floats, Ints, Mask
-from .._utils.components import pieces_of
+from .._utils.components import label_components
 from ..errors import InputError
 from .blocks import Bytes, gap_between, sampled
 from .runs import TRANSPARENT, Indexed, count_values, is_trimap, pack, unpack
@@ -82,7 +82,7 @@ def recover_copy(photo: Bytes, copy: Bytes, is_lossy: bool) -> Indexed:
         return Indexed(index * (values[index] == codes), values)
     painted = _find_painted(gap, least, is_lossy)
     if is_lossy:  # the photo's own sharp edges ring too, and leave specks
-        specks = pieces_of(painted)[0]
+        specks = label_components(painted)[0]
         is_speck = (np.bincount(specks.ravel()) < _STROKE)[specks] & painted
         edges = ndimage.morphological_gradient(photo, (7, 7, 1)).max(axis=-1)
         painted &= ~is_speck | (gap > np.maximum(edges, ndimage.maximum_filter(gap, 13)) // 3 * 2)
@@ -200,7 +200,7 @@ def _sort(
         [full - 0.6 * full.mean(axis=1, keepdims=True) - 51, 0 * full[:, 0] + 30]
     )
     hues /= vector_norm(hues, axis=1, keepdims=True)
-    strokes = pieces_of(painted)[0][painted]
+    strokes = label_components(painted)[0][painted]
     is_core = (gap >= ndimage.maximum_filter(gap, 5) // 10 * 9)[painted]
     same = _SAME_ROUGH_HUE if is_lossy or on_photo else _SAME_HUE
     paint = _assign_paints(hues, strokes, is_core, painted, same)

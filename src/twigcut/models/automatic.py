@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from .._utils.resample import Window
-from .._utils.tiling import for_each, tiles_of
+from .._utils.tiling import for_each, split_into_tiles
+from .._utils.window import Window
 from ..data.hints import Hints
 from ..data.prepared_image import PreparedImage
 from ..errors import InputError
@@ -56,5 +56,5 @@ class AutomaticPredictor(StoredUNet, Predictor):
             mean = (self.logits(planes, n_outputs) + turned) / 2
             logits[:, *tile.within(window)] = mean[:, *tile.within(padded)]
 
-        for_each(fill, tiles_of(window, encoding.shape))
+        for_each(fill, split_into_tiles(window))
         return Prediction(dict(zip(hints.targets, logits, strict=True)))

@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 from .._utils.arrays import Ints
-from .._utils.jit import remembered
-from .._utils.resample import Window
+from .._utils.jit import cached_property
+from .._utils.window import Window
 from ..data.hints import Hints
 from ..data.prepared_image import PreparedImage
 from ..features import ImageFeatures
@@ -25,7 +25,7 @@ class EncodedImage:
         self._crop: tuple[Window, EncodedImage] | None = None
         self._remixed: EncodedImage | None = None
 
-    @remembered
+    @cached_property
     def encoding(self) -> Any:
         return self.model.predictor.encode(self.image)
 
@@ -47,7 +47,7 @@ class EncodedImage:
         return crop[1]
 
     def choose_colours(self, seeds: Ints) -> "EncodedImage":
-        """Of many channels, show a model that follows seeds the three in which they differ."""
+        """Mix many channels so that the seeds differ, for a model that follows seeds."""
         image = self.image.choose_colours(seeds) if self.model.needs_hints else self.image
         if image is self.image:
             return self

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .._utils.arrays import Ints, Mask
-from .._utils.resample import Window, resize_nearest
+from .._utils.resample import resize_nearest
+from .._utils.window import Window
 from ..data.hints import Hints
 from ..errors import InputError
 from ..features import EDGE_CUES, LabelHints
-from ..features.caps import N_DESCRIPTORS, describe_groups
-from ..features.groups import N_GROUPS, group_edges
+from ..features.cap_descriptors import N_DESCRIPTORS, describe_groups
+from ..features.edge_groups import N_GROUPS, group_edges
 from ..graphcut.energy import Neighbours
 from ..graphcut.feature_matrices import Stacked
 from ..graphcut.linear_energy import LinearCaps, LinearEnergy

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..features import PIXEL_CUES, LabelHints
-from ..features.catalog import Cue
+from ..features.cues import Cue
 from ..graphcut.feature_matrices import LEVELS, Features, Quantised, Tabulated, levels
 from .predictor import FEATURE_STEP, Prediction, Predictor
 

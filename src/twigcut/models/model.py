@@ -24,7 +24,7 @@ from ..data.hints import Hints
 from ..data.prepared_image import PreparedImage
 from ..errors import FileError, InputError, NotSubmodularError
 from ..features import EDGE_CUES
-from ..features.caps import N_DESCRIPTORS
+from ..features.cap_descriptors import N_DESCRIPTORS
 from ..graphcut.linear_energy import LinearEnergy
 from .encoded_image import EncodedImage
 from .head_cues import pixel_cues
@@ -111,7 +111,7 @@ class Model(BaseModel):
         return cls(unary=unary, pairwise={"contrast": (0, 0, 0, 2, 0, 0) * 2}, network=network)
 
     def with_cues(self, *cues: str) -> Self:
-        """The same model, with weights of 0 for more pixel cues."""
+        """Add pixel cues, with weights of 0."""
         blank = self.blank([*self.unary, *cues, *self.pairwise], self.network)
         return self.model_copy(update={"unary": blank.unary | self.unary})
 
@@ -151,7 +151,7 @@ class Model(BaseModel):
         return np.concatenate([*self.unary.values(), *self.pairwise.values(), caps])
 
     def with_weights(self, weights: Floats, **notes: Any) -> Self:
-        """A model of the same cues. `notes` are its other fields, such as `training`."""
+        """Replace the head's weights. `notes` are other fields, such as `training`."""
         values = iter(weights.tolist())
         unary, pairwise = (
             {name: tuple(next(values) for _ in old) for name, old in part.items()}
@@ -161,7 +161,7 @@ class Model(BaseModel):
         return type(self)(unary=unary, pairwise=pairwise, caps=caps, network=self.network, **notes)
 
     def cooperative(self) -> Self:
-        """A model of these cues, with the settings of Kohli, Osokin and Jegelka (2013).
+        """Add caps, with the settings of Kohli, Osokin and Jegelka (2013).
 
         Their unary is the colour evidence over 1.5; their edge weight is 2.5 plus 47.5 times a
         contrast term; their cap is 0.005 of a group's weight. A model with a network keeps its own

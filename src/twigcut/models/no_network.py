@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._utils.resample import Window
+from .._utils.window import Window
 from ..data.hints import BACKGROUND, Hints
 from ..data.prepared_image import PreparedImage
 from ..errors import InputError

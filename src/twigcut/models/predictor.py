@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from .._utils.arrays import Floats, Ints, Mask
-from .._utils.resample import Window
+from .._utils.window import Window
 from ..data.hints import BACKGROUND, OBJECT, Hints
 from ..data.prepared_image import PreparedImage
 from ..errors import InputError

@@ -32,8 +32,9 @@ class _State(NamedTuple):
 
 
 class Canvas:
-    """Each change returns the new result, which is what `segment` gives for the same hints.
+    """Segments an image stroke by stroke, with undo.
 
+    Each change returns the new result, which is what `segment` gives for the same hints.
     The image is encoded once, and each cut starts from the last flow.
     While nothing marks an object, the result is empty. Use a canvas from one thread at a time.
 
@@ -129,7 +130,7 @@ class Canvas:
 
     @contextmanager
     def _shaped_by(self, hint: ArrayLike | None, box: ArrayLike | None = None) -> Iterator[None]:
-        """The first hint that is accepted may show that what seemed a volume has many channels."""
+        """Let the first accepted hint show that what seemed a volume has many channels."""
         before = self.image, self._graph
         is_open = len(self._history) == 1 and self.image.pixels.shape[3:] == (1,)
         if is_open and (hint is None or as_numbers(hint, "a hint").shape != self.image.shape):

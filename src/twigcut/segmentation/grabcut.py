@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._utils.arrays import Ints, Mask, Shape, as_numbers
-from .._utils.components import filled_from_nearest, pieces_of
+from .._utils.components import fill_from_nearest, label_components
 from .._utils.outline import bounds
 from ..data.hints import BACKGROUND, OBJECT
 from ..errors import InputError
@@ -129,11 +129,11 @@ def _before_touch_ups(classes: Ints) -> Mask:
     inner = classes[frame]
     sure = inner < GC_PR_BGD
     # Sure background in the frame's corners is the outside of a lasso, and no stroke.
-    pieces, _ = pieces_of(inner == GC_BGD)
-    corners = pieces[np.ix_([0, -1], [0, -1])]
-    strokes = sure & ~np.isin(pieces, corners[corners > 0])
+    components, _ = label_components(inner == GC_BGD)
+    corners = components[np.ix_([0, -1], [0, -1])]
+    strokes = sure & ~np.isin(components, corners[corners > 0])
     if strokes.any():
-        prior[frame][strokes] = _foreground(filled_from_nearest(inner, sure))[strokes]
+        prior[frame][strokes] = _foreground(fill_from_nearest(inner, sure))[strokes]
     return prior
 
 

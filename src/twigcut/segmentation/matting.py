@@ -4,7 +4,8 @@ import numpy as np
 from scipy import ndimage
 
 from .._utils.arrays import Floats, Ints, Mask
-from .._utils.resample import Window
+from .._utils.tiling import split_into_tiles
+from .._utils.window import Window
 
 BAND = 2  # pixels on each side of the mask's edge that may be a blend
 NEAR = 9  # the side of the square in which the pure colours are looked for
@@ -14,11 +15,11 @@ FAINT = 12  # grey levels; two sides that differ by less show no blend
 
 
 def cut_out(rgb: Ints, mask: Mask) -> Ints:
-    """8-bit RGBA. Near the edge a pixel is taken for a blend of the two sides' nearby colours."""
+    """Make 8-bit RGBA. Near the edge a pixel is taken for a blend of both sides' nearby colours."""
     rgba = np.zeros((*mask.shape, 4), np.uint8)
     if not mask.any():
         return rgba
-    for tile in Window.holding(mask).widened(BAND, mask.shape).tiles(TILE):
+    for tile in split_into_tiles(Window.holding(mask).widened(BAND, mask.shape), TILE):
         around = tile.widened(BAND + NEAR, mask.shape)
         rgba[tile.slices] = _blended(rgb[around.slices], mask[around.slices])[tile.within(around)]
     return rgba
@@ -48,7 +49,7 @@ def _blended(colours: Ints, inside: Mask) -> Ints:
 
 
 def _nearby(colours: Ints, weights: Floats, where: Mask) -> Floats:
-    """(pixels, 3): the weighted mean colour around each pixel of `where`."""
+    """Average the colours around each pixel of `where`, with weights: ``(pixels, 3)``."""
     planes = (weights, *(weights * colours[..., channel] for channel in range(3)))
     total, *sums = (ndimage.uniform_filter(plane, NEAR, float)[where] for plane in planes)
     return np.where(total > 1e-9, sums / np.maximum(total, 1e-9), colours[where].T).T

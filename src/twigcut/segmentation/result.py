@@ -10,8 +10,9 @@ import numpy as np
 from scipy.special import softmax
 
 from .._utils.arrays import Floats
-from .._utils.resample import Window, sampling
-from .._utils.tiling import for_each, tiles_of
+from .._utils.resample import sampling
+from .._utils.tiling import cover_with_tiles, for_each
+from .._utils.window import Window
 from ..data.hints import Hints
 from ..data.prepared_image import PreparedImage
 from ..errors import InputError
@@ -102,7 +103,7 @@ def _fill_probabilities(encoded: EncodedImage, hints: Hints, members: Floats, ou
     coarse, uncertain = builder.coarse_labels()
     for plane, row in zip(out, members, strict=True):
         plane[...] = row.astype(bool)[coarse]
-    for_each(fill, tiles_of(image.window, image.shape, uncertain))
+    for_each(fill, cover_with_tiles(image.window, image.shape, uncertain))
     return None
 
 

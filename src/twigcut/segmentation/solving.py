@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._utils.outline import reached_sides
-from .._utils.resample import Window
+from .._utils.window import Window
 from ..data.hints import Hints
 from ..graphcut.cuts import Labeling, solve
 from ..graphcut.energy import Energy

@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from .._utils.arrays import Floats, Ints
-from .._utils.resample import Window
-from .._utils.tiling import for_each, tiles_of
+from .._utils.tiling import cover_with_tiles, for_each
+from .._utils.window import Window
 from ..data.hints import Hints
 from ..graphcut.cuts import Labeling
 from ..graphcut.energy import Energy
@@ -38,7 +38,7 @@ def cut_in_tiles(
             watch(tile, energy.unary[:, *tile.within(window)])
         return _value_within(energy, found, tile.within(window))
 
-    values = for_each(cut, tiles_of(image.window, image.shape, uncertain, overlap))
+    values = for_each(cut, cover_with_tiles(image.window, image.shape, uncertain, margin=overlap))
     return Labeling(labels, math.fsum(values), exact=False, bound=-math.inf)
 
 

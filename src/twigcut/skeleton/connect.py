@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from .._utils.arrays import Floats, Ints, Mask
-from .._utils.components import filled_from_nearest, pieces_of
+from .._utils.components import fill_from_nearest, label_components
 from ..graphcut.energy import Energy
 
 STEP_COST = 0.02  # beside the evidence against a pixel, which is about 1 where it is clear
@@ -33,20 +33,20 @@ def without_islands(labels: Ints, seeds: Ints, objects: Iterable[int]) -> Ints:
     """
     dropped = np.zeros(labels.shape, bool)
     for label in objects:
-        pieces, _ = pieces_of(labels == label)
+        pieces, _ = label_components(labels == label)
         marked = pieces[seeds == label + 1]
         kept = marked if len(marked) else np.bincount(pieces.ravel(), minlength=2)[1:].argmax() + 1
         dropped |= (pieces > 0) & ~np.isin(pieces, kept)
     if not dropped.any():
         return labels
-    return filled_from_nearest(labels, dropped)
+    return fill_from_nearest(labels, dropped)
 
 
 def _tree(cost: Floats, marks: Mask) -> Mask:
     """From the first stroke, the cheapest path to the nearest other one, until all are reached."""
     from skimage.graph import MCP_Geometric  # slow to import
 
-    strokes, n_strokes = pieces_of(marks)
+    strokes, n_strokes = label_components(marks)
     tree, reached = np.zeros_like(marks), strokes == 1
     for _ in range(n_strokes - 1):
         search = MCP_Geometric(cost)

@@ -13,7 +13,7 @@ from scipy import ndimage
 from skimage.morphology import skeletonize
 
 from .._utils.arrays import Ints, Mask
-from .._utils.components import pieces_of
+from .._utils.components import label_components
 from .._utils.jit import at, kernel
 from .._utils.outline import bounds, coordinates, inner_boundary
 
@@ -71,7 +71,7 @@ def _rules(method: Method) -> tuple[Mask, Mask]:
     held = (codes[:, np.newaxis] >> np.arange(8) & 1) > 0
     patches = np.zeros((256, 3, 3), bool)
     patches[:, *(_AROUND + 1).T] = held
-    joins_nothing = np.array([pieces_of(patch)[1] < 2 for patch in patches])
+    joins_nothing = np.array([label_components(patch)[1] < 2 for patch in patches])
     may_go = joins_nothing & (held.sum(axis=1) > 1)
     return np.array([may_go & ~held[:, side] for side in (1, 5, 3, 7)]), joins_nothing
 

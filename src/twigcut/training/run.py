@@ -43,7 +43,7 @@ class TrainingRun:
             return len(shape_of(first))
 
     def examples(self) -> Iterator[Example]:
-        """As they were given. A data set is read anew each time, so it never fills the memory."""
+        """Yield the examples as given. A data set is read anew, so it never fills the memory."""
         for example in self._examples:
             require_example(example)
             with naming(example.name):
@@ -71,7 +71,7 @@ class TrainingRun:
             self._progress(Progress(name, done / total))
 
     def recall(self, start: str, learn: Callable[[], Floats]) -> Floats:
-        """Weights that `learn` makes from `start` and the examples read, or a checkpoint holds."""
+        """Get the weights that `learn` makes from `start` and the examples, or a checkpoint's."""
         if self._checkpoint is None:
             return learn()
         return Checkpoint(self._checkpoint).recall(self._digest.digest() + start.encode(), learn)

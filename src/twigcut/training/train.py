@@ -9,7 +9,7 @@ from typing import Unpack
 import numpy as np
 
 from .. import losses
-from .._utils.resample import Window
+from .._utils.window import Window
 from ..data.examples import Example, checked
 from ..data.hints import Hints
 from ..data.prepared_image import PreparedImage
@@ -84,15 +84,15 @@ def train(
         listed = Dataset(by_class(listed.entries))
     run = TrainingRun(listed, loss, options)
     start = start and choose_model(start, run.ndim)
-    base, cases = _tune(start, run)
+    base, oracles = _tune(start, run)
     if not needs_strokes:
         options = {**options, "regularizer": options.get("regularizer") or trainer.PULLS[0]}
     if cooperative or base.caps:
         base = base.cooperative()
-    if run.interrupted or cases is None:
+    if run.interrupted or oracles is None:
         fit = Fit(base.weights, trainer.PULLS[0], 0, run.interrupted)
     else:
-        fit = fit_head(base, cases, len(listed), loss, **options)
+        fit = fit_head(base, oracles, len(listed), loss, **options)
     if fit.interrupted:
         warnings.warn("training was interrupted; this is the best model so far", stacklevel=2)
     notes = {
@@ -128,12 +128,12 @@ def fit_head(
     loss: losses.Loss,
     **options: Unpack[Options],
 ) -> Fit:
-    """The structured SVM. Over a network it starts from the model's weights."""
+    """Fit the head with the structured SVM. Over a network it starts from the model's weights."""
     trusted = model.is_pretrained
     # The published settings are about ten times the size of learned weights.
-    guess = model.weights if trusted else model.weights / 10 if model.caps else None
+    initial = model.weights if trusted else model.weights / 10 if model.caps else None
     return trainer.run(
-        prepare, examples, n_examples, model, loss, guess=guess, trusted=trusted, **options
+        prepare, examples, n_examples, model, loss, initial=initial, trusted=trusted, **options
     )
 
 

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from ..._utils.resample import Window, resize_any
+from ..._utils.resample import resize_any
+from ..._utils.window import Window
 from ...data.hints import BACKGROUND, OBJECT, Hints
 from ...data.prepared_image import WORKING_PIXELS
 from ...features import ImageFeatures, LabelHints

@@ -6,10 +6,11 @@ from typing import ClassVar
 import numpy as np
 
 from ..._utils.arrays import Floats
-from ..._utils.resample import Window, resized
-from ...features import LabelHints, overview
-from ...features.second_pass import without_corrections
-from ...features.view import View
+from ..._utils.resample import resize
+from ..._utils.window import Window
+from ...features import LabelHints, locator_inputs
+from ...features.coarse_grid import CoarseGrid
+from ...features.second_pass import drop_corrections
 from ..sam import cues as sam_cues
 from ..unet import StoredUNet
 
@@ -20,7 +21,7 @@ ZOOM_SHARE = 0.6  # of the second pass, in the mean of both
 
 
 class Locator(StoredUNet):
-    families = overview.FAMILIES | sam_cues.LOCATOR_FAMILIES
+    families = locator_inputs.FAMILIES | sam_cues.LOCATOR_FAMILIES
     sees_whole_objects: ClassVar[bool] = True
 
     @property
@@ -30,11 +31,15 @@ class Locator(StoredUNet):
 
     @classmethod
     def compute_inputs(
-        cls, view: View, hints: LabelHints, cues: Sequence[str], previous: Floats | None = None
+        cls,
+        grid: CoarseGrid,
+        hints: LabelHints,
+        cues: Sequence[str],
+        previous: Floats | None = None,
     ) -> Floats:
         """Compute the input planes. `previous` is the logit of the first pass."""
         families = [cls.families[name] for name in cues]
-        return overview.Overview(view, hints, previous).planes(families)
+        return locator_inputs.LocatorInputs(grid, hints, previous).planes(families)
 
     def locate(self, hints: LabelHints) -> Floats:
         """Predict the logit of each pixel."""
@@ -42,14 +47,14 @@ class Locator(StoredUNet):
         window = self.zoom_window(hints, logit)
         least = LEAST_ZOOM if hints.box is None else IN_A_BOX[1]
         if self.is_recurrent or least * window.size < logit.size:
-            zoomed = self._run(hints.features.view_of(window), hints, logit)
+            zoomed = self._run(hints.features.grid_of(window), hints, logit)
             share = 1 if self.is_recurrent else ZOOM_SHARE
             logit[window.slices] += share * (zoomed - logit[window.slices])
         return logit
 
     def first_pass(self, hints: LabelHints) -> Floats:
-        view = hints.features.view
-        return self._run(view, without_corrections(hints) if self.is_recurrent else hints)
+        grid = hints.features.grid
+        return self._run(grid, drop_corrections(hints) if self.is_recurrent else hints)
 
     def zoom_window(self, hints: LabelHints, logit: Floats, room: float = 1) -> Window:
         likely = (logit > -1) & ~hints.outside
@@ -62,10 +67,10 @@ class Locator(StoredUNet):
         beyond = np.abs(np.subtract(Window.holding(found), Window.holding(likely))).max()
         return window.widened(2 * beyond, logit.shape)
 
-    def _run(self, view: View, hints: LabelHints, previous: Floats | None = None) -> Floats:
-        planes = self.compute_inputs(view, hints, self.cues, previous)
+    def _run(self, grid: CoarseGrid, hints: LabelHints, previous: Floats | None = None) -> Floats:
+        planes = self.compute_inputs(grid, hints, self.cues, previous)
         logit = self.logits(planes)[0]
         # The mirrored image is not worth its time for a pass that is only a cue.
         if previous is not None or not self.is_recurrent:
             logit = (logit + self.logits(planes[..., ::-1])[0, ..., ::-1]) / 2
-        return resized(logit, view.window.shape)
+        return resize(logit, grid.window.shape)

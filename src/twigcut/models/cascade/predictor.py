@@ -8,14 +8,15 @@ import numpy as np
 from pydantic import model_validator
 
 from ..._utils.arrays import Floats, Ints
-from ..._utils.resample import Window, resize_nearest
-from ..._utils.tiling import for_each, tiles_of
+from ..._utils.resample import resize_nearest
+from ..._utils.tiling import cover_with_tiles, for_each
+from ..._utils.window import Window
 from ...data.hints import Hints
 from ...data.prepared_image import PreparedImage
 from ...errors import InputError
-from ...features import ImageFeatures, LabelHints, detail
+from ...features import ImageFeatures, LabelHints, refiner_inputs
 from ...features.coarse_prediction import MAX_LOGIT, CoarsePrediction
-from ...features.detail import Detail
+from ...features.refiner_inputs import RefinerInputs
 from ..predictor import CoarseLabels, Prediction, Predictor, quantize_features
 from .crop import find_objects
 from .locator import Locator
@@ -110,7 +111,7 @@ class Cascade(Predictor):
         self, coarse: CoarsePrediction, window: Window, hidden: Ints | None = None
     ) -> Floats:
         """Predict a window's logits anew where they are uncertain, and fill `hidden` there."""
-        whole, shape = Detail(coarse, window), coarse.image.shape
+        whole, shape = RefinerInputs(coarse, window), coarse.image.shape
         logit, networks = whole.logit.copy(), [self.refiner]
         if coarse.is_from_smaller and self.enlarger:
             # A head that weighs the hidden layer knows only the refiner's.
@@ -118,11 +119,11 @@ class Cascade(Predictor):
         *earlier, last = networks
 
         def refine_tile(tile: Window) -> None:
-            padded = tile.widened(last.margin, shape, max(last.net.stride, detail.CELL))
-            planes = last.compute_inputs(Detail(coarse, padded), last.cues)
+            padded = tile.widened(last.margin, shape, max(last.net.stride, refiner_inputs.CELL))
+            planes = last.compute_inputs(RefinerInputs(coarse, padded), last.cues)
             for network in earlier:
                 found = network.logits(planes[: network.net.n_inputs])[0]
-                planes[0] = np.clip(found, -MAX_LOGIT, MAX_LOGIT) / detail.LOGIT_UNIT
+                planes[0] = np.clip(found, -MAX_LOGIT, MAX_LOGIT) / refiner_inputs.LOGIT_UNIT
             if hidden is None:
                 logits = last.logits(planes)
             else:
@@ -131,7 +132,7 @@ class Cascade(Predictor):
                 hidden[tile.within(window)] = np.moveaxis(packed, 0, -1)
             logit[tile.within(window)] = logits[0][tile.within(padded)]
 
-        for_each(refine_tile, tiles_of(window, shape, coarse.uncertain))
+        for_each(refine_tile, cover_with_tiles(window, shape, coarse.uncertain))
         if not coarse.is_from_smaller:
             logit = coarse.thin_parts.add_to(logit, whole.features)
         if whole.hints.prior is not None:

@@ -17,16 +17,16 @@ def update_prior(hints: LabelHints, locate: Callable[[LabelHints], Floats]) -> L
     """Replace the prior around such strokes by what `locate` finds with the rest as seeds."""
     if hints.prior is None:
         return hints
-    held = hints.prior > 0.5
-    against = np.where(held, hints.outside, hints.inside)
+    mask = hints.prior > 0.5
+    against = np.where(mask, hints.outside, hints.inside)
     if not against.any():
         return hints
-    depth = distance_across(held)
+    depth = distance_across(mask)
     reach = reach_of(against, depth)
     stays = (ndimage.distance_transform_edt(~against) > reach) & (depth > EDGE)
-    inside, outside = hints.inside | (stays & held), hints.outside | (stays & ~held)
+    inside, outside = hints.inside | (stays & mask), hints.outside | (stays & ~mask)
     found = locate(replace(hints, inside=inside, outside=outside, prior=None)) > 0
-    changes = (found != held) | against
-    turned = ndimage.binary_propagation(against & held, mask=changes & held)
-    turned |= ndimage.binary_propagation(against & ~held, mask=changes & ~held)
-    return replace(hints, prior=np.where(turned, ~held, hints.prior))
+    changes = (found != mask) | against
+    turned = ndimage.binary_propagation(against & mask, mask=changes & mask)
+    turned |= ndimage.binary_propagation(against & ~mask, mask=changes & ~mask)
+    return replace(hints, prior=np.where(turned, ~mask, hints.prior))

@@ -7,7 +7,7 @@ from pydantic import model_validator
 
 from ..._utils.arrays import Floats
 from ...errors import InputError
-from ...features import detail
+from ...features import refiner_inputs
 from ..sam import cues as sam_cues
 from ..unet import StoredUNet
 
@@ -15,7 +15,7 @@ N_HIDDEN = 16
 
 
 class Refiner(StoredUNet):
-    families = detail.FAMILIES | sam_cues.REFINER_FAMILIES
+    families = refiner_inputs.FAMILIES | sam_cues.REFINER_FAMILIES
     sees_whole_objects: ClassVar[bool] = False
 
     @model_validator(mode="after")
@@ -30,5 +30,5 @@ class Refiner(StoredUNet):
         return self.net.stride * (4 if self.ndim == 2 else 3)
 
     @classmethod
-    def compute_inputs(cls, source: detail.Detail, cues: Sequence[str]) -> Floats:
+    def compute_inputs(cls, source: refiner_inputs.RefinerInputs, cues: Sequence[str]) -> Floats:
         return source.planes([cls.families[name] for name in cues])

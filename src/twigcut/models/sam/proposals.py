@@ -4,9 +4,9 @@ import numpy as np
 from scipy.special import expit
 
 from ..._utils.arrays import Floats, Ints, Mask
-from ..._utils.jit import remembered
+from ..._utils.jit import cached_property
 from ..._utils.outline import bounds
-from ..._utils.resample import resize_any, resized
+from ..._utils.resample import resize, resize_any
 from . import backbones
 
 GRID = 256, 256  # of SAM's masks
@@ -26,7 +26,7 @@ class Proposals:
     ) -> None:
         self._embedding, self._marks, self._seeds, self._box = embedding, marks, seeds, box
 
-    @remembered
+    @cached_property
     def _masks(self) -> tuple[Floats, Floats]:
         """Six masks as logits, and a score for each that counts the seeds it contradicts.
 
@@ -39,7 +39,7 @@ class Proposals:
             rows, columns = bounds(self._box, 0)
             box = np.divide([[rows.start, columns.start], [rows.stop, columns.stop]], shape)
             inside, outside = self._seeds[0], outside & self._box
-        here, there = ((_far_apart(side) + 0.5) / shape for side in (inside, outside))
+        here, there = ((_sample_farthest(side) + 0.5) / shape for side in (inside, outside))
         answers = [
             backbones.propose(
                 self._embedding, np.vstack(sides), np.repeat([1, 0], list(map(len, sides))), box
@@ -51,23 +51,23 @@ class Proposals:
         wrong = (logits[:, marks[0]] < 0).mean(axis=1) + (logits[:, marks[1]] > 0).mean(axis=1)
         return logits, expected - 3 * wrong
 
-    @remembered
+    @cached_property
     def blend(self) -> Floats:
         """The masks' logits, weighted by their scores."""
         logits, scores = self._masks
         shares = np.exp(10 * (scores - scores.max()))
         return np.einsum("k,kij->ij", shares / shares.sum(), np.clip(logits, -8, 8))
 
-    @remembered
+    @cached_property
     def sam(self) -> Floats:
         """The blend, the best mask of each prompting, their union, their mean, and its score."""
         logits, scores = self._masks
         best = [logits[start + scores[start : start + 3].argmax()] for start in (0, 3)]
-        chances = expit([self.blend, *best, logits.max(axis=0)])
+        probabilities = expit([self.blend, *best, logits.max(axis=0)])
         quality = np.full(GRID, max(scores.max(), 0), np.float32)
-        return 4 * np.stack([*chances, expit(logits).mean(axis=0), quality]) - 2
+        return 4 * np.stack([*probabilities, expit(logits).mean(axis=0), quality]) - 2
 
-    @remembered
+    @cached_property
     def dino(self) -> Floats:
         """How like each side's marks a patch is, and classifiers of the marks and of SAM's mask."""
         grid = self._embedding.dino.shape[:2]
@@ -75,8 +75,8 @@ class Proposals:
         patches /= np.linalg.norm(patches, axis=1, keepdims=True)
         marks = [resize_any(side, grid).ravel() for side in self._marks]
         here, there = ((patches @ patches[side].T).max(axis=1, initial=0) for side in marks)
-        chance = resized(expit(self.blend), grid).ravel()
-        fits = [_ridge(patches, *marks), _ridge(patches, chance > 0.5, chance < 0.5)]
+        probability = resize(expit(self.blend), grid).ravel()
+        fits = [_ridge(patches, *marks), _ridge(patches, probability > 0.5, probability < 0.5)]
         planes = [4 * (here - there), 4 * here - 2, 4 * there - 2, *np.multiply(fits, 2)]
         # Rounding hides that BLAS sums in an order that depends on its threads.
         return np.round(planes, 3).astype(np.float32).reshape(-1, *grid)
@@ -91,11 +91,11 @@ def _ridge(patches: Floats, inside: Mask, outside: Mask) -> Floats:
     return patches @ np.linalg.solve(gram, patches.T @ (here - there))
 
 
-def _far_apart(mask: Mask) -> Ints:
+def _sample_farthest(mask: Mask) -> Ints:
     """Up to `MANY_POINTS` pixels: the most central one, then each time the farthest."""
-    places = np.flatnonzero(mask)
+    indices = np.flatnonzero(mask)
     points = np.column_stack(
-        np.unravel_index(places[:: len(places) // MAX_CANDIDATES + 1], mask.shape)
+        np.unravel_index(indices[:: len(indices) // MAX_CANDIDATES + 1], mask.shape)
     )
     if not len(points):
         return points

@@ -1,4 +1,4 @@
-"""Teach a network to find the user's kind of object with no hints."""
+"""Train the automatic predictor, which finds the user's classes with no hints."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -10,8 +10,9 @@ from scipy import ndimage
 from ..._utils.arrays import Floats, Ints
 from ..._utils.outline import coordinates
 from ..._utils.parallel import executor
-from ..._utils.resample import Window, fitted, resized, sampling
-from ..._utils.tiling import tiles_of
+from ..._utils.resample import fit_shape, resize, sampling
+from ..._utils.tiling import split_into_tiles
+from ..._utils.window import Window
 from ...data.examples import Example, checked
 from ...data.prepared_image import PreparedImage
 from ...errors import InputError, naming
@@ -54,7 +55,7 @@ class Source(NamedTuple):
 
 
 def train_network(start: Model | None, run: TrainingRun) -> tuple[Model, Iterator[Example] | None]:
-    """A model whose network is trained, and the examples for its head if they can teach it."""
+    """Train a new or a given network. Returns its model, and any examples for the head."""
     given = cast(AutomaticPredictor, start.network) if start else None
     with executor(run.workers) as pool:
         sources = [
@@ -98,7 +99,7 @@ def train_network(start: Model | None, run: TrainingRun) -> tuple[Model, Iterato
 
 
 def _make_sources(example: Example, given: AutomaticPredictor | None) -> list[Source]:
-    """The whole example, or tiles of a large one."""
+    """Encode the whole example, or tiles of a large one."""
     truth, cues = np.asarray(example.truth), given.cues if given else CUES
     with naming(example.name):
         if truth.max() >= MAX_LABELS:
@@ -116,8 +117,8 @@ def _make_sources(example: Example, given: AutomaticPredictor | None) -> list[So
 
 
 def _choose_tiles(truth: Ints) -> list[Window]:
-    """For each label, tiles from all over the image that show it."""
-    tiles = tiles_of(Window.whole(truth.shape), truth.shape)
+    """Choose for each label tiles from all over the image that show it."""
+    tiles = split_into_tiles(Window.whole(truth.shape))
     chosen: dict[Window, None] = {}
     for label in range(int(truth.max()) + 1):
         showing = [tile for tile in tiles if (truth[tile.slices] == label).any()]
@@ -187,11 +188,11 @@ def _make_sampler(
 
 
 def _mark_head_window(example: Example, n_examples: int) -> Example:
-    """With seeds on all but the window that holds the most object, so that only that counts."""
+    """Seed all but the window that holds the most object, so that only that counts."""
     truth = np.asarray(example.truth)
-    sides = np.array(fitted((1,) * truth.ndim, HEAD_PIXELS / n_examples, most=truth.shape))
-    cells = fitted(truth.shape, 1000)
-    shares = resized(truth[sampling(truth.shape)] > 0, cells)
+    sides = np.array(fit_shape((1,) * truth.ndim, HEAD_PIXELS / n_examples, most=truth.shape))
+    cells = fit_shape(truth.shape, 1000)
+    shares = resize(truth[sampling(truth.shape)] > 0, cells)
     density = ndimage.uniform_filter(
         shares, np.maximum(sides * cells // truth.shape, 1), mode="constant"
     )

@@ -9,13 +9,14 @@ from scipy import ndimage
 from scipy.special import expit
 
 from ..._utils.arrays import Floats, Ints, Mask
-from ..._utils.resample import Window, fitted, resized
+from ..._utils.resample import fit_shape, resize
+from ..._utils.window import Window
 from ...data.hints import BACKGROUND, OBJECT
 from ...features import ImageFeatures, LabelHints
+from ...features.coarse_grid import CoarseGrid
 from ...features.coarse_prediction import CoarsePrediction
-from ...features.detail import Detail
-from ...features.overview import Overview
-from ...features.view import View
+from ...features.locator_inputs import LocatorInputs
+from ...features.refiner_inputs import RefinerInputs
 from ...interaction.simulated_user import SimulatedUser
 from ...models.cascade import Locator, Refiner
 from ...models.cascade.locator import ZOOM_MARGIN
@@ -50,10 +51,10 @@ class SceneSampler:
         samples = []
         for own in (True, False, False, False):
             hints = self._draw_hints(own)
-            # People's strokes say more about the object's reach than simulated ones, so count twice.
+            # Real strokes say more about the object's reach than simulated ones, so count twice.
             samples += [self._locator_sample(hints, cues)] * (1 + (own and self._ndim == 2))
             if self._rng.random() < 0.4:
-                rough = Overview(self._features.view, hints).first_guess > 0.5
+                rough = LocatorInputs(self._features.grid, hints).initial_probability > 0.5
                 samples.append(self._locator_sample(self._correct(hints, rough), cues))
         return samples
 
@@ -122,29 +123,29 @@ class SceneSampler:
             self._features, seeds == OBJECT, seeds == BACKGROUND, prior, box, scene.among_many
         )
 
-    def _correct(self, hints: LabelHints, logit: Mask) -> LabelHints:
+    def _correct(self, hints: LabelHints, predicted: Mask) -> LabelHints:
         n = self._rng.choice([1, 2, 4, 8, 16])
-        return _with_seeds(hints, lambda seeds: self._user.corrections(seeds, logit, n))
+        return _with_seeds(hints, lambda seeds: self._user.corrections(seeds, predicted, n))
 
     def _touch_up(self, hints: LabelHints) -> LabelHints:
         n = self._rng.choice([1, 2, 4, 8])
         return _with_seeds(hints, lambda seeds: self._user.touch_ups(seeds, n))
 
     def _locator_sample(self, hints: LabelHints, cues: Sequence[str]) -> Sample:
-        rng, truth, view = self._rng, self.scene.truth, self._features.view
+        rng, truth, grid = self._rng, self.scene.truth, self._features.grid
         if rng.random() < 0.5:
             window = Window.around((truth > 0) | hints.inside, ZOOM_MARGIN * rng.uniform(0.6, 2))
             shifts = rng.normal(0, 0.06, (2, self._ndim)) * window.shape
-            view = self._features.view_of(Window.of(*np.clip(window + shifts, 0, truth.shape)))
-        return self._make_sample(view, Locator.compute_inputs(view, hints, cues))
+            grid = self._features.grid_of(Window.of(*np.clip(window + shifts, 0, truth.shape)))
+        return self._make_sample(grid, Locator.compute_inputs(grid, hints, cues))
 
     def _second_pass_sample(self, hints: LabelHints, logit: Floats, locator: Locator) -> Sample:
         window = locator.zoom_window(hints, logit, self._rng.uniform(0.7, 1.5))
-        view = self._features.view_of(window)
-        return self._make_sample(view, Locator.compute_inputs(view, hints, locator.cues, logit))
+        grid = self._features.grid_of(window)
+        return self._make_sample(grid, Locator.compute_inputs(grid, hints, locator.cues, logit))
 
-    def _make_sample(self, view: View, planes: Floats) -> Sample:
-        inside, known = view.reduced(np.stack([self.scene.truth > 0, self.scene.truth >= 0]))
+    def _make_sample(self, grid: CoarseGrid, planes: Floats) -> Sample:
+        inside, known = grid.downsample(np.stack([self.scene.truth > 0, self.scene.truth >= 0]))
         target = inside[np.newaxis] / np.maximum(known, 1e-3)
         return Sample(planes, target, known, overlap=0.5).pack()
 
@@ -153,9 +154,9 @@ class SceneSampler:
     ) -> list[Sample]:
         """Crop mostly where the logit is unsure. Going by its errors would teach distrust of it."""
         truth, ndim, weights = self.scene.truth, self._ndim, self._pixel_weights * counted
-        cells = fitted(truth.shape, max(truth.size / 64, 1))
+        cells = fit_shape(truth.shape, max(truth.size / 64, 1))
         probability = (
-            resized(expit(coarse.upsample(coarse.hints.features)), cells).astype(float).ravel()
+            resize(expit(coarse.upsample(coarse.hints.features)), cells).astype(float).ravel()
         )
         interest = np.abs(probability * (1 - probability)) ** 0.7 + 0.005
         samples = []
@@ -163,7 +164,9 @@ class SceneSampler:
             centre = np.unravel_index(cell, cells) + self._rng.uniform(-2, 3, ndim)
             crop = Window.centred(centre * truth.shape / cells, CROP_SIDES[ndim], truth.shape)
             padded = crop.widened(CROP_MARGINS[ndim], truth.shape)
-            planes = Refiner.compute_inputs(Detail(coarse, padded), cues)[:, *crop.within(padded)]
+            planes = Refiner.compute_inputs(RefinerInputs(coarse, padded), cues)[
+                :, *crop.within(padded)
+            ]
             target, weight = truth[np.newaxis, *crop.slices] > 0, weights[crop.slices]
             samples.append(Sample(planes, target, weight, overlap=0.1).pack())
         return samples
@@ -175,12 +178,12 @@ class SceneSampler:
     def _draw_sharp_logit(self) -> Floats:
         """Imitate the logit from a smaller copy of the image, which a large one is refined from."""
         truth, rng = self.scene.truth, self._rng
-        shape = fitted(truth.shape, truth.size / rng.uniform(1.3, 3) ** truth.ndim)
+        shape = fit_shape(truth.shape, truth.size / rng.uniform(1.3, 3) ** truth.ndim)
         signed = ndimage.gaussian_filter(
-            resized((truth > 0) * 1.0 - (truth == 0), shape), 0.7 if truth.ndim == 2 else 0.4
+            resize((truth > 0) * 1.0 - (truth == 0), shape), 0.7 if truth.ndim == 2 else 0.4
         )
-        noise = resized(rng.normal(0, 0.15, fitted(shape, signed.size / 16 + 1)), shape)
-        return resized(rng.uniform(4, 8 if truth.ndim == 2 else 24) * (signed + noise), truth.shape)
+        noise = resize(rng.normal(0, 0.15, fit_shape(shape, signed.size / 16 + 1)), shape)
+        return resize(rng.uniform(4, 8 if truth.ndim == 2 else 24) * (signed + noise), truth.shape)
 
 
 def _with_seeds(hints: LabelHints, change: Callable[[Ints], Ints]) -> LabelHints:

@@ -204,7 +204,7 @@ def _relu_backward(deltas: Floats, outputs: Floats) -> None:
 
 @kernel
 def _downsample(source: Floats, slices: Ints, shares: Floats, result: Floats) -> None:
-    """A row of `slices` names one of the result, and then those that it has `shares` of."""
+    """Downsample. A row of `slices` names one of the result, then those it has `shares` of."""
     depth, height, width, n = source.shape
     rows, line = source.reshape(depth, height, -1), np.empty(width * n, np.float32)
     three, scale = np.float32(3), np.float32(1 / 64)

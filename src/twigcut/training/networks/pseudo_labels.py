@@ -1,4 +1,4 @@
-"""Estimate the labels between scribbles, where a network's objects would otherwise swell or shrink."""
+"""Estimate the labels between scribbles, where a network's objects would swell or shrink."""
 
 from collections.abc import Sequence
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._utils.arrays import Floats, Ints
-from ..._utils.resample import Window
+from ..._utils.window import Window
 
 _PER_UNIT = 24  # steps of a packed value
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from ..._utils.arrays import Floats, Ints, Shape
 from ..._utils.outline import bounds
-from ..._utils.resample import Window, resize_any, resized
+from ..._utils.resample import resize, resize_any
+from ..._utils.window import Window
 from ...data.examples import UNKNOWN, Example, checked, shape_of
 from ...data.hints import BACKGROUND
 from ...data.prepared_image import LARGE, PreparedImage
@@ -36,7 +37,7 @@ class Scene(NamedTuple):
 
     def resize_to(self, shape: Shape) -> "Scene":
         truth, seeds = resize_labels(self.truth, self.seeds, shape)
-        return self._replace(rgb=resized(self.rgb, shape), truth=truth, seeds=seeds)
+        return self._replace(rgb=resize(self.rgb, shape), truth=truth, seeds=seeds)
 
     def pick_label(self, rng: np.random.Generator) -> "Scene":
         """Make one label the object, against all others."""
@@ -55,7 +56,7 @@ def resize_labels(truth: Ints, seeds: Ints, shape: Shape) -> tuple[Ints, Ints]:
         return truth, seeds
     new_truth, new_seeds = np.full(shape, UNKNOWN, truth.dtype), np.zeros(shape, seeds.dtype)
     for label in np.unique(truth[truth >= 0]).tolist():
-        inside = resized(truth == label, shape) >= 0.5
+        inside = resize(truth == label, shape) >= 0.5
         new_truth[inside] = label
         if (marked := seeds == label + 1).any():
             new_seeds[inside & resize_any(marked, shape)] = label + 1

@@ -1,4 +1,4 @@
-"""Solve one convex problem at a time, on cases that an executor holds."""
+"""Solve one convex problem at a time, on oracles that an executor holds."""
 
 import math
 import os
@@ -17,7 +17,7 @@ from .oracle import ExampleOracle
 
 
 class ConvexTrainer:
-    """Fits any subset of the cases. All fits share their constraints.
+    """Fits any subset of the examples. All fits share their constraints.
 
     Losses lie in [0, 1] and features are divided by the mean number of free pixels, so that a
     regulariser means the same for images of any size.
@@ -26,22 +26,22 @@ class ConvexTrainer:
     def __init__(
         self,
         pool: Executor,
-        cases: Sequence[Any],
+        oracles: Sequence[Any],
         checkpoint: str | os.PathLike[str] | None = None,
         progress: Callable[[Progress], None] = lambda _: None,
     ) -> None:
-        self._pool, self._cases, self._progress = pool, cases, progress
-        self._summaries = list(pool.map(ExampleOracle.summary, cases, checkpoint is not None))
+        self._pool, self._oracles, self._progress = pool, oracles, progress
+        self._summaries = list(pool.map(ExampleOracle.summary, oracles, checkpoint is not None))
         bounds = self._summaries[0].lower_bounds
         if any(not np.array_equal(each.lower_bounds, bounds) for each in self._summaries):
             raise InputError("the examples differ in their number of features; make them match")
         self.scale = float(np.mean([each.n_free for each in self._summaries]))
         if not self.scale:
             raise InputError("every pixel is seeded or unknown; leave some with a truth to learn")
-        self._journal = None if checkpoint is None else Checkpoint(checkpoint)
+        self._checkpoint = None if checkpoint is None else Checkpoint(checkpoint)
         self._svm = StructuredSVM(
             lambda weights, examples: self.ask(ExampleOracle.most_violated, weights, examples),
-            len(cases),
+            len(oracles),
             bounds,
         )
         #: What to keep if training stops now.
@@ -59,7 +59,7 @@ class ConvexTrainer:
         centre: Floats | float = 0.0,
     ) -> Fit:
         """Solve one convex problem, comparing with `truths` in place of the examples' own."""
-        anchors = np.zeros((len(self._cases), len(self._summaries[0].lower_bounds)))
+        anchors = np.zeros((len(self._oracles), len(self._summaries[0].lower_bounds)))
         if truths is not None:
             anchors[list(examples)] = [truth.direction for truth in truths]
         self._svm.move_truths(anchors)
@@ -76,24 +76,24 @@ class ConvexTrainer:
         weights: Floats,
         examples: Sequence[int],
     ) -> list[Constraint]:
-        """Put a question to some cases, in the learner's units."""
+        """Put a question to some oracles, in the learner's units."""
 
         def answers() -> Floats:
-            cases = [self._cases[example] for example in examples]
-            found = self._pool.map(question, cases, weights / self.scale)
+            oracles = [self._oracles[example] for example in examples]
+            found = self._pool.map(question, oracles, weights / self.scale)
             return np.array([np.append(direction / self.scale, loss) for direction, loss in found])
 
-        if self._journal is None:
+        if self._checkpoint is None:
             rows = answers()
         else:
             digests = (self._summaries[example].digest for example in examples)
             asked = b"".join(
                 [question.__name__.encode(), (weights / self.scale).tobytes(), *digests]
             )
-            rows = self._journal.recall(asked + repr(self.scale).encode(), answers)
+            rows = self._checkpoint.recall(asked + repr(self.scale).encode(), answers)
         return [Constraint(row[:-1], float(row[-1])) for row in rows.reshape(len(examples), -1)]
 
 
 def _share_closed(step: Step, tolerance: float) -> float:
-    """The gap falls about geometrically, so its logarithm makes an even progress bar."""
+    """Measure progress by the logarithm of the gap, which falls about geometrically."""
     return 1.0 if step.gap <= tolerance else max(math.log(step.gap) / math.log(tolerance), 0)

@@ -24,11 +24,11 @@ class Summary(NamedTuple):
     n_free: int
     is_latent: bool  # whether the truth leaves pixels or switches open
     lower_bounds: Floats
-    digest: bytes  # equal for cases that answer alike
+    digest: bytes  # equal for oracles that answer alike
 
 
 class ExampleOracle:
-    """Answers depend on the weights alone, so a case can be built again on another machine."""
+    """Answers depend on the weights alone, so an oracle can be built again on another machine."""
 
     def __init__(
         self, linear: LinearEnergy, truth: Ints, loss: Loss, spacing: Floats | None = None

@@ -28,7 +28,7 @@ def run(
     items: Iterable[Any],
     n_items: int,
     *args: Any,
-    guess: Floats | None = None,
+    initial: Floats | None = None,
     trusted: bool = False,
     regularizer: float | None = None,
     tolerance: float = TOLERANCE,
@@ -38,26 +38,26 @@ def run(
     checkpoint: str | os.PathLike[str] | None = None,
     progress: Callable[[Progress], None] | None = None,
 ) -> Fit:
-    """Train on the cases ``prepare(item, *args)``. `guess` is as in `Trainer.train`.
+    """Train on the oracles ``prepare(item, *args)``. `initial` is as in `Trainer.train`.
 
-    A `trusted` guess works already, and is only adapted.
+    If `trusted`, those weights work already, and are only adapted.
     """
     progress = progress or (lambda _: None)
     require_valid(n_items, {"regularizer": regularizer, "tolerance": tolerance, "tighten": tighten})
     with executor(workers, cluster) as pool:
-        cases = []
-        for case in pool.hold(prepare, items, *args):
-            cases.append(case)
-            progress(Progress("Reading the examples", len(cases) / n_items))
-        trainer = Trainer(pool, cases, checkpoint, progress)
-        examples = range(len(cases))
+        oracles = []
+        for oracle in pool.hold(prepare, items, *args):
+            oracles.append(oracle)
+            progress(Progress("Reading the examples", len(oracles) / n_items))
+        trainer = Trainer(pool, oracles, checkpoint, progress)
+        examples = range(len(oracles))
         try:
-            if trusted and guess is not None:
-                return trainer.adapt(examples, guess, regularizer, tolerance, tighten)
+            if trusted and initial is not None:
+                return trainer.adapt(examples, initial, regularizer, tolerance, tighten)
             start = None
             if regularizer is None:
                 regularizer, start = trainer.cross_validate(examples)
-            return trainer.train(examples, regularizer, tolerance, tighten, start, guess)
+            return trainer.train(examples, regularizer, tolerance, tighten, start, initial)
         except KeyboardInterrupt:
             if trainer.best is None:
                 raise
@@ -74,11 +74,11 @@ class Trainer(ConvexTrainer):
         tolerance: float = TOLERANCE,
         tighten: int = TIGHTEN,
         start: Floats | None = None,
-        guess: Floats | None = None,
+        initial: Floats | None = None,
     ) -> Fit:
-        """The SVM's solution, and then the outer steps of the concave-convex procedure.
+        """Solve the SVM, and then take the outer steps of the concave-convex procedure.
 
-        Those find a local minimum. So they are also taken from a `guess`, regularised towards it,
+        Those find a local minimum. So they are also taken from `initial`, regularised towards it,
         and the lower training loss wins.
         """
         fit = self.fit(examples, regularizer, tolerance, start)
@@ -90,16 +90,16 @@ class Trainer(ConvexTrainer):
         if not tighten:
             return fit
         found = [self.tighten(examples, fit, tolerance, tighten)]
-        if guess is not None:
+        if initial is not None:
             found.append(
-                self.tighten(examples, Fit(guess, regularizer, 0), tolerance, tighten, guess)
+                self.tighten(examples, Fit(initial, regularizer, 0), tolerance, tighten, initial)
             )
         return min(found, key=lambda pair: pair[0])[1]
 
     def adapt(
         self,
         examples: Sequence[int],
-        guess: Floats,
+        initial: Floats,
         regularizer: float | None,
         tolerance: float = TOLERANCE,
         tighten: int = TIGHTEN,
@@ -108,13 +108,15 @@ class Trainer(ConvexTrainer):
 
         def moved(some: Sequence[int], regularizer: float, tolerance: float, rounds: int) -> Fit:
             if not rounds:
-                return self.fit(some, regularizer, tolerance, guess, is_best=False, centre=guess)
-            return self.tighten(some, Fit(guess, regularizer, 0), tolerance, rounds, guess)[1]
+                return self.fit(
+                    some, regularizer, tolerance, initial, is_best=False, centre=initial
+                )
+            return self.tighten(some, Fit(initial, regularizer, 0), tolerance, rounds, initial)[1]
 
-        self.best = Fit(guess, PULLS[0], 0)
+        self.best = Fit(initial, PULLS[0], 0)
         if regularizer is None and (folds := _folds(examples)):
             before = np.array(
-                [each.loss for each in self.ask(ExampleOracle.predicted, guess, examples)]
+                [each.loss for each in self.ask(ExampleOracle.predicted, initial, examples)]
             )
             most = 0.0
             for pull in PULLS:
@@ -148,7 +150,7 @@ class Trainer(ConvexTrainer):
             if (loss := _mean_loss(predictions)) >= least:
                 break
             best, least = fit, loss
-            if not np.any(centre):  # a guess has yet to prove itself
+            if not np.any(centre):  # initial weights have yet to prove themselves
                 self.best = fit
             if round_ < rounds:
                 stage = f"Tightening the bound, {round_ + 1} of {rounds}"
@@ -165,7 +167,7 @@ class Trainer(ConvexTrainer):
         return least, best
 
     def cross_validate(self, examples: Sequence[int]) -> tuple[float, Floats | None]:
-        """The regulariser with the least held-out loss, and weights to start from.
+        """Find the regulariser with the least held-out loss, and weights to start from.
 
         It goes from the strongest to the weakest, and stops when two in a row are no better.
         """
@@ -173,7 +175,7 @@ class Trainer(ConvexTrainer):
             return REGULARIZERS[len(REGULARIZERS) // 2], None
         starts: list[Floats | None] = [None] * len(folds)
         tried: list[tuple[float, int, Fit]] = []
-        for place, regularizer in enumerate(REGULARIZERS):
+        for index, regularizer in enumerate(REGULARIZERS):
             predictions = []
             for fold, (rest, held_out) in enumerate(folds):
                 stage = f"Trying regulariser {regularizer:g}, fold {fold + 1} of {len(folds)}"
@@ -182,10 +184,10 @@ class Trainer(ConvexTrainer):
                 )
                 starts[fold] = fit.weights
                 predictions += self.ask(ExampleOracle.predicted, fit.weights, held_out)
-            tried.append((_mean_loss(predictions), place, fit))
-            _, best_place, best = min(tried)
+            tried.append((_mean_loss(predictions), index, fit))
+            _, best_index, best = min(tried)
             self.best = best
-            if place - best_place == 2:
+            if index - best_index == 2:
                 break
         return best.regularizer, best.weights
 

@@ -8,33 +8,33 @@ import numpy as np
 from .._utils.arrays import Floats, Ints
 from ..data.prepared_image import PreparedImage
 from ..graphcut.feature_matrices import LEVELS, Features, Stacked, Tabulated, levels
-from . import mixture
+from . import gaussian_mixture
 from .label_hints import LabelHints
 
 Source = TypeVar("Source")
 
 RAMP_LEVELS = 5
 CONTRAST_RATES = (0, 0.1, 0.3, 1, 3, 10)
-EVIDENCE_CLIPS = np.array([1, 3, 10, 100])
+RATIO_CLIPS = np.array([1, 3, 10, 100])
 DECAYED = 10  # the value of √β |Ii − Ij| at which even the slowest rate has reached 0
 
 # Tables that all images share.
 _LINE = np.linspace(0, 1, LEVELS)[:, np.newaxis]
 _RAMPS = np.minimum(_LINE * RAMP_LEVELS / np.arange(1, RAMP_LEVELS + 1), 1)
-_REACH = float(np.arcsinh(EVIDENCE_CLIPS[-1]))
-_EVIDENCE = np.clip(np.sinh((2 * _LINE - 1) * _REACH), -EVIDENCE_CLIPS, EVIDENCE_CLIPS) / 10
+_REACH = float(np.arcsinh(RATIO_CLIPS[-1]))
+_CLIPPED_RATIOS = np.clip(np.sinh((2 * _LINE - 1) * _REACH), -RATIO_CLIPS, RATIO_CLIPS) / 10
 _CONTRAST = np.kron(np.eye(2), np.exp(-np.square(_LINE * DECAYED) * CONTRAST_RATES))
 
 
 class Cue(NamedTuple, Generic[Source]):
     n_features: int
     compute: Callable[[Source], Features]
-    #: Whether a part of a image gives what the whole does there, so that tiles will do.
+    #: Whether a part of an image gives what the whole does there, so that tiles will do.
     is_local: bool = True
 
 
 def _levels(values: Floats, whole: Floats | None = None) -> Ints:
-    """Levels that span this image's values, as the paper's features do."""
+    """Quantize over the range of this image's values, as the paper's features do."""
     whole = values if whole is None else whole
     low, high = float(whole.min()), float(whole.max())
     # The hue of a grey image is rounding noise, which must not be stretched.
@@ -64,11 +64,11 @@ def _colour_posteriors(hints: LabelHints) -> Features:
     return Stacked([negative_logs(hints.rgb_odds), negative_logs(hints.luv_odds)])
 
 
-def _colour_evidence(hints: LabelHints) -> Features:
+def _colour_log_ratio(hints: LabelHints) -> Features:
     """The mixtures' log ratio in RGB, clipped at several sizes and not scaled to the image."""
     rgb = hints.image.rgb
-    here, there = (mixture.log_density(side, rgb) for side in hints.rgb_mixtures)
-    return Tabulated(levels(np.arcsinh(here - there), -_REACH, _REACH), _EVIDENCE)
+    here, there = (gaussian_mixture.log_density(side, rgb) for side in hints.rgb_mixtures)
+    return Tabulated(levels(np.arcsinh(here - there), -_REACH, _REACH), _CLIPPED_RATIOS)
 
 
 def _distance_ramps(hints: LabelHints) -> Features:
@@ -77,8 +77,10 @@ def _distance_ramps(hints: LabelHints) -> Features:
 
 def _contrast(image: PreparedImage) -> Features:
     """``exp(−c β |Ii − Ij|²)`` for each rate c: for straight edges, then for diagonal ones."""
-    steps = image.rgb_steps
-    level = levels(steps, 0, DECAYED * np.sqrt(image.mean_square_step / 2)).reshape(len(steps), -1)
+    differences = image.rgb_differences
+    level = levels(differences, 0, DECAYED * np.sqrt(image.mean_square_difference / 2)).reshape(
+        len(differences), -1
+    )
     is_diagonal = np.count_nonzero(image.offsets, axis=1) > 1
     if image.spacing.max() == 1:
         level[is_diagonal] += LEVELS
@@ -86,7 +88,7 @@ def _contrast(image: PreparedImage) -> Features:
     # Across a longer edge, the pixels share less of their surface.
     shares = np.linalg.norm(image.offsets, axis=1) / image.edge_lengths
     tables = _CONTRAST.reshape(2, LEVELS, -1)[is_diagonal.astype(int)] * shares.reshape(-1, 1, 1)
-    level += LEVELS * np.arange(len(steps), dtype=np.uint16)[:, np.newaxis]
+    level += LEVELS * np.arange(len(differences), dtype=np.uint16)[:, np.newaxis]
     return Tabulated(level.ravel(), np.vstack(list(tables)))
 
 
@@ -95,7 +97,7 @@ PIXEL_CUES: dict[str, Cue[LabelHints]] = {
     "luv": Cue(3, _luv, is_local=False),
     "bias": Cue(1, _bias),
     "colour_posteriors": Cue(4, _colour_posteriors, is_local=False),
-    "colour_evidence": Cue(len(EVIDENCE_CLIPS), _colour_evidence, is_local=False),
+    "colour_evidence": Cue(len(RATIO_CLIPS), _colour_log_ratio, is_local=False),
     "distance_ramps": Cue(8 * RAMP_LEVELS, _distance_ramps, is_local=False),
 }
 EDGE_CUES: dict[str, Cue[PreparedImage]] = {"contrast": Cue(2 * len(CONTRAST_RATES), _contrast)}

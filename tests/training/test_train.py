@@ -101,9 +101,9 @@ def test_a_crashed_training_resumes_to_the_same_model(beetles, model, tmp_path, 
     calls = []
     original = ExampleOracle.most_violated
 
-    def most_violated(case, weights):
-        calls.append(case)
-        return original(case, weights)
+    def most_violated(oracle, weights):
+        calls.append(oracle)
+        return original(oracle, weights)
 
     monkeypatch.setattr(ExampleOracle, "most_violated", most_violated)
     twigcut.train(beetles[:4], **QUICK)
@@ -197,7 +197,7 @@ def test_contracting_the_seeded_pixels_changes_no_answer(beetle, model, loss, mo
     answers = []
     for share in (0, 1):
         monkeypatch.setattr("twigcut.training.ssvm.oracle.MOST_FREE_TO_CONTRACT", share)
-        case = prepare(example, model, losses.NAMED[loss])
-        answers.append(np.append(*case.most_violated(model.weights / 2e4)))
+        oracle = prepare(example, model, losses.NAMED[loss])
+        answers.append(np.append(*oracle.most_violated(model.weights / 2e4)))
     assert answers[0].any()
     assert answers[0] == pytest.approx(answers[1], abs=1e-6)

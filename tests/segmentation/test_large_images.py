@@ -12,7 +12,8 @@ from scipy import ndimage
 
 import twigcut
 from twigcut._utils import tiling
-from twigcut._utils.resample import Window, fitted, resize_any, resized
+from twigcut._utils.resample import fit_shape, resize, resize_any
+from twigcut._utils.window import Window
 from twigcut.data import prepared_image
 from twigcut.training.networks import scenes
 
@@ -156,23 +157,23 @@ def test_tiles_cover_a_window_once_and_resize_as_the_whole_does(sizes, side):
     old, new = zip(*sizes, strict=True)
     new = tuple(np.add(old, new).tolist())
     planes, found = np.random.default_rng(0).random((2, *old)), np.zeros((2, *new))
-    for tile in Window.whole(new).tiles(side + 3):
-        found[:, *tile.slices] += resized(planes, tile.shape, tile.scaled(new, old))
+    for tile in tiling.split_into_tiles(Window.whole(new), side + 3):
+        found[:, *tile.slices] += resize(planes, tile.shape, tile.scaled(new, old))
     zoom = (1, *np.divide(new, old))
     expected = ndimage.zoom(planes, zoom, order=1, mode="nearest", grid_mode=True)
     assert found == pytest.approx(expected, abs=1e-4)
 
 
 @given(sides, st.integers(0, 10**6))
-def test_no_marked_pixel_is_lost_at_another_size(sizes, place):
+def test_no_marked_pixel_is_lost_at_another_size(sizes, index):
     old, new = zip(*sizes, strict=True)
     mask = np.zeros(old, bool)
-    mask.flat[place % mask.size] = True
+    mask.flat[index % mask.size] = True
     found = np.argwhere(resize_any(mask, new))
     assert len(found)
     assert (np.abs(found / new - np.argwhere(mask) / old) <= 1 / np.minimum(old, new)).all()
 
 
 def test_a_fitted_shape_keeps_its_size_when_a_side_is_stuck():
-    assert fitted((3, 500, 500), 32_768, 8) == (8, 64, 64)
-    assert fitted((100, 100, 100), 8000, most=(5, 100, 100)) == (5, 40, 40)
+    assert fit_shape((3, 500, 500), 32_768, 8) == (8, 64, 64)
+    assert fit_shape((100, 100, 100), 8000, most=(5, 100, 100)) == (5, 40, 40)

@@ -10,7 +10,7 @@ from scipy import ndimage
 import twigcut
 from tests.conftest import draw_beetle
 from tests.graphcut.test_many_labels import two_species
-from twigcut._utils.resample import Window
+from twigcut._utils.window import Window
 
 IMAGE = "beetles/images/beetle0.png"
 
@@ -23,7 +23,7 @@ def legless(example):
     return ndimage.binary_opening(example.truth, iterations=2)
 
 
-def n_pieces(mask):
+def n_components(mask):
     return ndimage.label(mask, np.ones((3, 3)))[1]
 
 
@@ -113,7 +113,7 @@ def test_connected_follows_a_faint_bend_and_drops_islands(model):
     seeds[40, 15:25] = seeds[40, 95:105] = 2
     seeds[2, :] = seeds[86, :] = seeds[58, 5:40] = 1
     free, joined = (twigcut.segment(image, seeds, model=model, connected=c) for c in (False, True))
-    assert n_pieces(free.mask) > 1 == n_pieces(joined.mask)
+    assert n_components(free.mask) > 1 == n_components(joined.mask)
     assert joined.mask[11:14, 20:100].any(axis=0).mean() > 0.9
     assert not joined.mask[20:, 40:80].any()
     assert (joined.labels[seeds > 0] == seeds[seeds > 0] - 1).all()
@@ -125,7 +125,7 @@ def test_connected_never_crosses_a_stroke(beetle):
     seeds = beetle.seeds.copy()
     seeds[:, 40] = 1
     mask = twigcut.segment(beetle.image, seeds, connected=True).mask
-    assert n_pieces(mask) == 2
+    assert n_components(mask) == 2
     assert not mask[:, 40].any()
 
 

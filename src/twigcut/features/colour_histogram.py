@@ -21,7 +21,7 @@ class Densities(NamedTuple):
     wide: Floats
 
 
-class Palette:
+class ColourBins:
     """Sorts pixels into bins that span the colours of this image."""
 
     def __init__(self, opponents: Floats) -> None:
@@ -39,7 +39,7 @@ class Palette:
         return bins
 
     def contrast(self, inside: Densities, outside: Densities) -> Floats:
-        """(4, bins): the log odds of `inside` by both blurs, and how typical of each side."""
+        """Tabulate the bins: `inside`'s log odds by both blurs, and how typical of each side."""
         usual = self.overall.narrow + 1e-7
         here, there = (side.narrow + 0.03 * side.wide + 0.01 * usual for side in (inside, outside))
         ratios = [here / there, (inside.wide + 1e-8) / (outside.wide + 1e-8)]
@@ -55,7 +55,7 @@ def densities(bins: Ints, weights: Floats | None = None) -> Densities:
 
 
 def _blurred(shares: Floats, width: float, reach: float) -> Floats:
-    """Flat. The products are far quicker than a filter, and too small for BLAS to use threads."""
+    """Blur and flatten, by products: quicker than a filter, and too small for BLAS's threads."""
     for _ in BINS:
         shares = np.ascontiguousarray(np.moveaxis(shares, 0, -1)) @ _blur(len(shares), width, reach)
     return shares.ravel()

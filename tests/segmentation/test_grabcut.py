@@ -152,9 +152,9 @@ def test_no_rounds_only_draw_the_clipped_rect(img, rect, rows, columns, rounds):
 
 
 def test_a_mask_that_fits_is_written_into_and_any_other_is_replaced(img):
-    expected, sheet = from_rect(img), np.zeros((99, 99, 1), np.uint8)
-    from_rect(img, mask=sheet[:64, :80])
-    assert np.array_equal(sheet[:64, :80, 0], expected)
+    expected, buffer = from_rect(img), np.zeros((99, 99, 1), np.uint8)
+    from_rect(img, mask=buffer[:64, :80])
+    assert np.array_equal(buffer[:64, :80, 0], expected)
     for unfit in np.zeros((64, 80)), np.zeros((3, 3), np.uint8):
         assert np.array_equal(from_rect(img, mask=unfit), expected)
         assert not unfit.any()

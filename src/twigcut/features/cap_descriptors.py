@@ -5,7 +5,7 @@ from scipy.special import expit
 
 from .._utils.arrays import Floats, Ints
 from .._utils.grid import edge_ends
-from .groups import N_GROUPS
+from .edge_groups import N_GROUPS
 from .label_hints import LabelHints
 
 N_DESCRIPTORS = 8
@@ -13,7 +13,7 @@ SCALE = 0.01  # caps are about this share of their group, and so get weights lik
 
 
 def describe_groups(hints: LabelHints, groups: Ints) -> Floats:
-    """(groups, descriptors), each a length of boundary.
+    """Compute ``(groups, descriptors)``, each a length of boundary.
 
     Four count the group's edges by the sides that the colours of their two ends suggest. So a kind
     of boundary that also runs through the background can stay dear, and one that runs from the
@@ -24,8 +24,8 @@ def describe_groups(hints: LabelHints, groups: Ints) -> Floats:
     counts = np.zeros((N_GROUPS + 1, 5))
     for k, offset in enumerate(image.offsets):
         ends = edge_ends(image.shape, offset)
-        squares = np.square(image.rgb_steps[k][ends[0]]).ravel()
-        smooth = np.exp(-squares / (2 * image.mean_square_step or 1))
+        squares = np.square(image.rgb_differences[k][ends[0]]).ravel()
+        smooth = np.exp(-squares / (2 * image.mean_square_difference or 1))
         for way, (here, there) in enumerate([ends, ends[::-1]]):
             p, q, group = (
                 inside[here].ravel(),

@@ -39,7 +39,7 @@ def likelihood(mixture: Mixture, colours: Floats) -> Floats:
 
 
 def log_density(mixture: Mixture, colours: Floats) -> Floats:
-    """With no floor, so that a colour can rule a side out."""
+    """Compute the log density with no floor, so that a colour can rule a side out."""
     flat = colours.reshape(3, -1)
     blocks = (flat[:, start : start + 65536] for start in range(0, flat.shape[1], 65536))
     logs = [logsumexp(_component_logs(mixture, block), axis=0) for block in blocks]

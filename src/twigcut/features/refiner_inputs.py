@@ -1,4 +1,4 @@
-"""Cues at each pixel, from which a network turns a blurred guess into edges and thin parts."""
+"""The input planes of the refiner, which turns a blurred logit into edges and thin parts."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -8,17 +8,17 @@ from scipy import ndimage
 
 from .._utils.arrays import Floats
 from .._utils.jit import kernel
-from .._utils.resample import Window
-from . import palette
-from .coarse_prediction import CoarsePrediction, sides_of
+from .._utils.window import Window
+from . import colour_histogram
+from .coarse_prediction import CoarsePrediction, weigh_sides
 
 CELL = 4  # pixels; the sides' local colours change slowly
 WIDE_CELLS = {2: 13, 3: 5}
 LOGIT_UNIT = 3.0
 
 
-class Detail:
-    """A guess and its hints, within one window."""
+class RefinerInputs:
+    """Computes the planes of one window, from a coarse prediction and its hints."""
 
     def __init__(self, coarse: CoarsePrediction, window: Window) -> None:
         self.coarse, self.hints = coarse, coarse.hints_in(window)
@@ -33,36 +33,36 @@ class Detail:
         return planes
 
 
-def _hints(detail: Detail, out: Floats) -> None:
-    hints, coarse = detail.hints, detail.coarse
-    np.multiply(detail.logit, 1 / LOGIT_UNIT, out=out[0])
+def _hints(inputs: RefinerInputs, out: Floats) -> None:
+    hints, coarse = inputs.hints, inputs.coarse
+    np.multiply(inputs.logit, 1 / LOGIT_UNIT, out=out[0])
     out[1] = 2 * (hints.inside.view(np.int8) - hints.outside.view(np.int8))
     out[2] = 0 if hints.prior is None else 2 * hints.prior - 1
     out[3], out[4] = 6 * coarse.confidence - 4, np.log(coarse.slenderness + 0.01) + 1.5
 
 
-def _image(detail: Detail, out: Floats) -> None:
-    out[:] = detail.features.local_contrast
+def _image(inputs: RefinerInputs, out: Floats) -> None:
+    out[:] = inputs.features.local_contrast
 
 
-def _colours(detail: Detail, out: Floats) -> None:
-    palette.look_up(detail.coarse.colour_tables, detail.features.bins[np.newaxis], out)
+def _colours(inputs: RefinerInputs, out: Floats) -> None:
+    colour_histogram.look_up(inputs.coarse.colour_tables, inputs.features.bins[np.newaxis], out)
 
 
-def _matte(detail: Detail, out: Floats) -> None:
+def _matte(inputs: RefinerInputs, out: Floats) -> None:
     """Where each colour lies between the object's and the background's colours nearby."""
-    image, hints = detail.image, detail.hints
+    image, hints = inputs.image, inputs.hints
 
     def slices(planes: Floats) -> Floats:
         return planes.reshape(len(planes), -1, *image.shape[-2:])
 
-    colours = slices(detail.features.opponents)
-    sums = _cell_sums(colours, slices(sides_of(detail.logit, hints.inside, hints.outside)))
+    colours = slices(inputs.features.opponents)
+    sums = _cell_sums(colours, slices(weigh_sides(inputs.logit, hints.inside, hints.outside)))
     axes, per_cell = range(-image.ndim, 0), np.array([CELL, 1, 1][-image.ndim :])
     wide = sums
     for _ in range(2):  # two boxes make nearly a bell, at a cost that is free of their size
         wide = ndimage.uniform_filter(wide, WIDE_CELLS[image.ndim] * per_cell | 1, axes=axes)
-    usual = 0.003 * CELL**2 * detail.coarse.mean_sides + 1e-12
+    usual = 0.003 * CELL**2 * inputs.coarse.mean_sides + 1e-12
     wide = np.maximum(wide, 0) + usual.astype(np.float32).reshape(2, 4, 1, 1, 1)
     near = ndimage.gaussian_filter(sums, 1.2 * per_cell, truncate=2.5, axes=axes) + 0.03 * wide
     means = np.vstack([part[:, 1:] / part[:, :1] for part in (near, wide)])
@@ -71,7 +71,7 @@ def _matte(detail: Detail, out: Floats) -> None:
 
 class Family(NamedTuple):
     n_planes: int
-    fill: Callable[[Detail, Floats], None]
+    fill: Callable[[RefinerInputs, Floats], None]
 
 
 FAMILIES = {
@@ -84,7 +84,7 @@ FAMILIES = {
 
 @kernel
 def _cell_sums(colours: Floats, sides: Floats) -> Floats:
-    """(sides, 4, slices, rows, columns): each cell's weight, and its weighted colours plus 2."""
+    """Sum each cell's weight and weighted colours plus 2: (sides, 4, slices, rows, columns)."""
     _, depth, height, width = colours.shape
     sums = np.zeros((2, 4, depth, -(-height // CELL), -(-width // CELL)), np.float32)
     line = np.zeros(sums.shape[4] * CELL, np.float32)
@@ -102,15 +102,15 @@ def _cell_sums(colours: Floats, sides: Floats) -> Floats:
 
 @kernel
 def _compare(colours: Floats, means: Floats, out: Floats) -> None:
-    """`means` holds three channels each of the near object and background, and the wide ones."""
+    """Compare colours with `means`: the near object's and background's, then the wide ones."""
     _, depth, height, width = colours.shape
     n, _, rows, columns = means.shape
     coarse = np.empty(columns + 2, np.float32)
     line = np.empty((n, (columns + 1) * CELL), np.float32)
     small, half = np.float32(1e-3), np.float32(0.5)
     for z, y in np.ndindex(depth, height):
-        place = min(max((y + 0.5) / CELL - 0.5, 0), rows - 1)
-        above, share = int(place), np.float32(place % 1)
+        position = min(max((y + 0.5) / CELL - 0.5, 0), rows - 1)
+        above, share = int(position), np.float32(position % 1)
         for k in range(n):
             a, b = means[k, z, above], means[k, z, min(above + 1, rows - 1)]
             for i in range(columns):

@@ -11,7 +11,7 @@ from twigcut.training.ssvm.trainer import Trainer, sure_gain
 
 
 @pytest.fixture(scope="module")
-def cases():
+def oracles():
     """The object is where the first feature is negative, but for some outliers."""
     features = np.dstack([np.random.default_rng(0).normal(size=(6, 60)), np.ones((6, 60))])
     truths = features[..., 0] < 0
@@ -23,11 +23,11 @@ def cases():
 @pytest.fixture
 def trainer_of():
     with executor(1) as pool:
-        yield lambda cases: Trainer(pool, cases)
+        yield lambda oracles: Trainer(pool, oracles)
 
 
-def test_cross_validation_scores_each_example_once_and_trains_on_the_others(cases, trainer_of):
-    trainer, asked = trainer_of(cases), []
+def test_cross_validation_scores_each_example_once_and_trains_on_the_others(oracles, trainer_of):
+    trainer, asked = trainer_of(oracles), []
     ask = trainer.ask
 
     def noting(question, weights, examples):
@@ -41,14 +41,14 @@ def test_cross_validation_scores_each_example_once_and_trains_on_the_others(case
     assert all(rest == {0, 1, 2, 4, 5} - held for rest, held in folds)
 
 
-def test_tightening_on_some_examples_is_that_on_those_alone(cases, trainer_of):
-    among = trainer_of(cases).train([3, 5], 1e-2, 1e-6)
-    alone = trainer_of(cases[3::2]).train([0, 1], 1e-2, 1e-6)
+def test_tightening_on_some_examples_is_that_on_those_alone(oracles, trainer_of):
+    among = trainer_of(oracles).train([3, 5], 1e-2, 1e-6)
+    alone = trainer_of(oracles[3::2]).train([0, 1], 1e-2, 1e-6)
     assert among.weights == pytest.approx(alone.weights, abs=1e-6)
 
 
-def test_a_guess_that_ends_worse_is_not_taken(cases, trainer_of):
-    fit = trainer_of(cases).train(range(6), 1.0, tighten=1, guess=np.array([-50.0, 0, 0]))
+def test_initial_weights_that_end_worse_are_not_taken(oracles, trainer_of):
+    fit = trainer_of(oracles).train(range(6), 1.0, tighten=1, initial=np.array([-50.0, 0, 0]))
     assert fit.weights[0] > 0
 
 

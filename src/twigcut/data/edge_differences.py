@@ -10,23 +10,23 @@ from .._utils.jit import frozen, kernel
 OFFSETS = {2: all_neighbours(2), 3: ((0, 0, 1), (0, 1, 0), (1, 0, 0))}
 
 
-def edge_steps(channels: Floats) -> Floats:
-    """(offsets, *shape): how far `channels` change along each edge; 0 off the grid."""
+def edge_differences(channels: Floats) -> Floats:
+    """Measure how far `channels` differ along each edge: (offsets, *shape), 0 off the grid."""
     shape = channels.shape[1:]
     offsets = np.array([(0, *offset)[-3:] for offset in OFFSETS[len(shape)]])
     stack = frozen(channels, np.float32).reshape(len(channels), -1, *shape[-2:])
-    steps = np.zeros((len(offsets), *stack.shape[1:]), np.float32)
-    _steps(stack, offsets, steps)
-    return steps.reshape(-1, *shape)
+    differences = np.zeros((len(offsets), *stack.shape[1:]), np.float32)
+    _fill_differences(stack, offsets, differences)
+    return differences.reshape(-1, *shape)
 
 
 @kernel
-def _steps(channels: Floats, offsets: Ints, steps: Floats) -> None:
+def _fill_differences(channels: Floats, offsets: Ints, differences: Floats) -> None:
     _, depth, height, width = channels.shape
     for k, (back, down, across) in enumerate(offsets):
         start, stop = max(-across, 0), width - max(across, 0)
         for z, y in np.ndindex(depth - back, height - down):
-            out = steps[k, z, y, start:stop]
+            out = differences[k, z, y, start:stop]
             for channel in channels:
                 tails, heads = (
                     channel[z, y, start:stop],
