@@ -186,6 +186,14 @@ def test_a_colour_is_the_same_class_in_a_prediction(run):
     assert json.loads(run("score", "truth.png", "palette.png", "--json")[1])["mean"]["iou"] == 1
 
 
+def test_a_class_255_is_scored_as_that_class_where_it_is_alone(run):
+    twigcut.write_mask("truth.png", paint(BARS, 0, 255, 0), 256)
+    twigcut.write_mask("same.png", paint(BARS, 0, 255, 0), 256)
+    twigcut.write_mask("other.png", paint(BARS, 0, 1, 0), 256)
+    scores = (run("score", "truth.png", name, "--json")[1] for name in ("same.png", "other.png"))
+    assert [json.loads(each)["mean"]["iou"] for each in scores] == [1, 0]
+
+
 PROBABILITY = 1 / (1 + np.exp(DISTANCE / 1.5))
 NOISY = (0.8 * PROBABILITY + 0.1 + np.random.default_rng(0).uniform(-0.1, 0.1, SHAPE)).clip(0, 1)
 PHOTO = np.random.default_rng(0).integers(0, 256, (*SHAPE, 3))

@@ -9,6 +9,7 @@ from PIL import Image
 
 import twigcut
 from tests.graphcut.test_many_labels import two_species
+from twigcut.io.classes import ClassList, LabelClass, read_classes, write_classes
 from twigcut.io.dataset import by_class
 
 
@@ -51,7 +52,7 @@ def test_seeds_and_boxes_are_still_obeyed(beetle, model):
     seeds[2, 2], seeds[32, 38] = 2, 1
     mask = twigcut.segment(beetle.image, seeds, model=model, box=(0, 0, 40, 64)).mask
     assert (mask[2, 2], mask[32, 38], mask[30, 38], mask[:, 40:].any()) == (1, 0, 1, 0)
-    with pytest.raises(twigcut.InputError, match="knows only 0 to 1"):
+    with pytest.raises(twigcut.InputError, match="knows only 0, 1"):
         twigcut.segment(beetle.image, seeds * 2, model=model)
 
 
@@ -132,6 +133,25 @@ def test_a_colour_is_one_class_in_every_mask(run, tmp_path, beetles):
     ]
     model, new = twigcut.train(twigcut.read_dataset("set")), two_species(*beetles[6:])
     assert twigcut.score(new.truth, twigcut.segment(new.image, model=model).labels)["iou"] > 0.85
+
+
+def test_a_model_keeps_its_classes_numbers_and_names(run, tmp_path, beetles):
+    pairs = [two_species(*beetles[i : i + 2]) for i in (0, 2, 4, 6)]
+    for number, pair in enumerate(pairs):
+        part, root = np.s_[:, 80 * (number == 1) :], tmp_path / ("new" if number == 3 else "set")
+        twigcut.write_mask(
+            root / "masks" / f"{number}.png", np.array([0, 20, 255])[pair.truth][part], 256
+        )
+        (root / "images").mkdir(exist_ok=True)
+        Image.fromarray(pair.image[part]).save(root / "images" / f"{number}.png")
+    classes = [LabelClass(number=20, name="stag"), LabelClass(number=255, name="rove")]
+    write_classes(tmp_path / "set", ClassList(classes=classes))
+    assert run("train", "set", "-o", "model.json")[0] == 0
+    assert run("segment", "new/images", "--model", "model.json", "-o", "out")[0] == 0
+    truth, found = (twigcut.read_mask(f"{folder}/3.png") for folder in ("new/masks", "out"))
+    assert np.unique(found).tolist() == [0, 20, 255]
+    assert twigcut.score(truth, found)["iou"] > 0.85
+    assert read_classes(tmp_path / "out").classes == tuple(classes)
 
 
 def test_unattended_training_takes_classes_from_the_masks_and_not_the_strokes(dataset, beetles):

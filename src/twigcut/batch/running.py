@@ -14,7 +14,7 @@ from .._utils.cluster import WorkerLostError
 from .._utils.parallel import Executor, affordable_workers, attempted, executor
 from ..errors import FileError, TwigcutError
 from ..io import replacing
-from ..io.classes import CLASSES_FILE, ClassList
+from ..io.classes import CLASSES_FILE, ClassList, LabelClass
 from ..io.folders import listing
 from ..io.formats import read_header
 from ..io.marks import Mark
@@ -50,7 +50,7 @@ def run_all(
         options = jobs[0].pointing._replace(seeds=None, prior=None)
         settings = repr((version("twigcut"), weights, options, shared, jobs[0].convention.labels))
         _require_room(jobs, shared, settings, pool)
-        _write_classes(jobs[0])
+        _write_classes(jobs[0], model)
         n_done = 0
         while n_done < len(jobs):
             try:
@@ -102,9 +102,10 @@ def _read_object_marks(job: Job) -> list[Mark]:
     return []
 
 
-def _write_classes(job: Job) -> None:
-    """Put the priors' classes beside the results."""
-    classes = ClassList(classes=job.convention.classes.classes)
+def _write_classes(job: Job, model: Model) -> None:
+    """Put the priors' classes, or else the model's, beside the results."""
+    named = (LabelClass(number=k, name=name) for k, name in model.predictor.class_names.items())
+    classes = ClassList(classes=job.convention.classes.classes or tuple(named))
     if job.is_named or not classes.classes:
         return
     path = job.mask.parents[job.entry.name.count("/")] / CLASSES_FILE

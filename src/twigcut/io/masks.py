@@ -43,4 +43,7 @@ def read_mask_pair(
         labels = np.where(labels == UNKNOWN, np.int32(max(truth.max(), labels.max())) + 1, labels)
     if any(each.is_plain for each in conventions):
         return np.minimum(truth, 1), np.minimum(labels, 1)
+    # As an array, a class 255 that is alone would pass for a plain mask.
+    if 255 in (truth.max(), labels.max()):
+        return truth + np.int32(1) * (truth >= 255), labels + np.int32(1) * (labels >= 255)
     return truth, labels

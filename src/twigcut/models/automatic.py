@@ -1,9 +1,10 @@
 """A U-Net that knows the user's classes by their appearance, and needs no hints."""
 
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from typing import Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from .._utils.tiling import for_each, split_into_tiles
 from .._utils.window import Window
@@ -27,10 +28,28 @@ class AutomaticPredictor(StoredUNet, Predictor):
     kind: Literal["recogniser"] = "recogniser"
     n_labels: int = Field(ge=2, le=MAX_LABELS)
     n_bands: int = Field(default=3, ge=2, le=MOST_BANDS)
+    #: Each output's label, if they are not 0, 1, 2 and so on; and the classes' names.
+    numbers: tuple[int, ...] = ()
+    names: dict[int, str] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _check_numbers(self) -> Self:
+        is_rising = [*self.numbers] == sorted({0, *self.numbers}) and self.numbers[0] == 0
+        if self.numbers and not (is_rising and len(self.numbers) == self.n_labels):
+            raise InputError("its classes' numbers do not fit its outputs; train it again")
+        return self
 
     @property
     def n_classes(self) -> int:
-        return self.n_labels
+        return self.classes[-1] + 1
+
+    @property
+    def classes(self) -> Sequence[int]:
+        return self.numbers or range(self.n_labels)
+
+    @property
+    def class_names(self) -> Mapping[int, str]:
+        return self.names
 
     def n_inputs(self, cues: tuple[str, ...]) -> int:
         return sum(self.families[name].n_planes or self.n_bands for name in cues)

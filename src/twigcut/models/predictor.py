@@ -1,7 +1,7 @@
 """The interface behind which every model sits, and the registry of architectures."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib.metadata import entry_points
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -118,18 +118,27 @@ class Predictor(BaseModel):
         """How many labels it knows by their numbers, or `None` if the hints define the labels."""
         return None
 
+    @property
+    def classes(self) -> Sequence[int]:
+        """The labels that it knows, in order. They lie below `n_classes`, and may have gaps."""
+        return range(self.n_classes or 0)
+
+    @property
+    def class_names(self) -> Mapping[int, str]:
+        return {}
+
     def accept(self, hints: Hints) -> Hints:
         """Add the labels that may be given unmarked. Raises `InputError` for unusable hints."""
         if hints.prior is not None and not self.accepts_prior:
             raise InputError("this model cannot repair a prior; use the model default or sam")
         labels = hints.labels
         if self.n_classes is not None:
-            if labels.max(initial=0) >= self.n_classes:
+            if others := sorted({*labels.tolist()}.difference(self.classes)):
                 raise InputError(
-                    f"the seeds mark the label {labels.max()}, and the model knows only 0 to "
-                    f"{self.n_classes - 1}; mark only those"
+                    f"the seeds mark the label {others[-1]}, and the model knows only "
+                    f"{', '.join(map(str, self.classes))}; mark only those"
                 )
-            return replace(hints, implied=range(self.n_classes))
+            return replace(hints, implied=self.classes)
         if labels.any():
             return hints if len(labels) > 1 else replace(hints, implied=(0,))
         if hints.box is None and hints.prior is not None:  # an empty prior

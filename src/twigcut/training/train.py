@@ -18,6 +18,7 @@ from ..io.dataset import Dataset, by_class
 from ..models import EncodedImage, Model, load_model
 from ..models.energy_builder import EnergyBuilder
 from ..models.loading import choose_model
+from .class_numbers import Ranked, list_names, rank_classes, with_classes
 from .networks import automatic
 from .networks.scenes import shrink_if_large
 from .options import Fit, Options, require_valid
@@ -82,6 +83,10 @@ def train(
 
     if isinstance(listed, Dataset) and not needs_strokes:
         listed = Dataset(by_class(listed.entries))
+    names = list_names(listed)
+    if not needs_strokes:
+        listed = rank_classes(listed, start)
+        start = start and with_classes(start, numbers=())
     run = TrainingRun(listed, loss, options)
     start = start and choose_model(start, run.ndim)
     base, oracles = _tune(start, run)
@@ -103,6 +108,10 @@ def train(
     }
     inherited = start.trained_on if start and start.is_pretrained else ()
     seen = dict.fromkeys([*inherited, *run.fingerprints])
+    if names:
+        base = with_classes(base, names=names)
+    if isinstance(listed, Ranked):
+        base = with_classes(base, numbers=listed.numbers)
     return base.with_weights(fit.weights, training=notes | run.notes, trained_on=tuple(seen))
 
 
