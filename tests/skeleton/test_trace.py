@@ -102,10 +102,10 @@ def test_pinholes_specks_and_a_rough_edge_add_nothing_and_are_reported():
     assert twigcut.measure(mask, min_piece=0).cleaned.specks == 0
 
 
-@pytest.mark.parametrize("number", [1, 3, 6, 8])
+@pytest.mark.parametrize("number", [0, 1, 6, 8])
 def test_a_threshold_of_a_noisy_volume_has_no_handles(number):
     mask, spacing, length, tips, _ = random_volume(number)
-    noise = np.random.default_rng(0).normal(0, 0.125, mask.shape)
+    noise = np.random.default_rng(0).normal(0, 0.15, mask.shape)
     found = twigcut.measure(ndimage.gaussian_filter(1.0 * mask, 1 / spacing) + noise > 0.5, spacing)
     assert (found.length, *counts(found)) == (pytest.approx(length, rel=0.06), tips, tips - 2, 0)
     assert found.cleaned.holes > 0

@@ -79,7 +79,7 @@ def _announce_compiling() -> None:
 
 class _CompileListener(event.Listener):
     def on_start(self, event: Any) -> None:
-        if event.data["dispatcher"].py_func.__module__.startswith("twigcut."):
+        if str(event.data["dispatcher"].py_func.__module__).startswith("twigcut."):  # or None
             _announce_compiling()
 
     def on_end(self, event: Any) -> None:

@@ -1,17 +1,16 @@
-"""Give strands their true ends, and split them into branches between nodes."""
+"""Split strands into branches between nodes."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from .._utils.arrays import Floats, Ints, Mask
-from .chains import Chains, dot, label_components, norm, offsets_of, ranges, unit
+from .chains import Chains, dot, label_components, offsets_of, ranges, unit
+from .curves import least_reach
+from .ends import Ends
 from .junctions import NONE, Junctions
-from .sections import measure_ends
 from .strands import Strands
-from .voxels import Voxels
 
-SHALLOWEST = 0.25  # the sine of the least angle at which a side branch is taken to leave
 ROUND = 0.25  # a line that is shorter than this share of its width, or than a pixel, is a dot
 
 
@@ -27,115 +26,95 @@ class Branches(NamedTuple):
     onward: Ints
 
 
-def split_strands(voxels: Voxels, strands: Strands, junctions: Junctions) -> tuple[Branches, Ints]:
-    """The branches, and a vertex of the curves for each. A strand that has no length has none."""
-    samples, anchors, (arms, partners, mains, _) = strands.samples, strands.anchors, junctions
-    is_ring, is_tip = partners[strands.ends] != NONE, mains[strands.ends] == NONE
-    is_side = ~is_ring & ~is_tip
-    meetings = strands.meetings[mains[strands.ends[is_side]]]
+class _Lines(NamedTuple):
+    """Each strand as its two ends and the samples between them, of which there is at least one."""
 
-    def aim(anchors: Ints) -> tuple[Floats, Floats, Floats, Ints]:
-        starts, outward = strands.points[anchors], strands.tangents[anchors] * [[-1], [1]]
-        ways = np.abs(anchors - samples.limits) * strands.steps[:, np.newaxis]
-        ways[is_side], joints = _reach_parents(
-            strands, meetings, starts[is_side], outward[is_side], ways[is_side]
-        )
-        return starts, outward, ways, joints
+    chains: Chains
+    points: Floats
+    #: The sample that each point is, or for an end the nearest.
+    samples: Ints
+    lengths: Floats
+    is_ring: Mask
 
-    # A side branch that curves misses its parent from afar, and is then aimed from close by.
-    starts, outward, ways, _ = aim(anchors)
-    probes = (starts + outward * way[..., np.newaxis] for way in (ways / 2, ways + 1))
-    misses = is_side & ~np.logical_and(*map(voxels.holds, probes))
-    margins = np.ceil((arms.hubs[strands.ends] + 1) / strands.steps[:, np.newaxis]).astype(int)
-    margins = np.minimum(margins, np.abs(anchors - samples.limits))
-    anchors = np.where(misses, samples.limits + margins * [1, -1], anchors)
-    starts, outward, ways, joints = aim(anchors)
+    def locate(self, samples: Ints, owners: Ints) -> Ints:
+        """The points of these strands nearest to these samples. Only a ring's may be an end."""
+        first, last = self.chains.limits[owners].T
+        inner = ~self.is_ring[owners]
+        return (first + 1 + samples - self.samples[first]).clip(first + inner, last - inner)
 
-    is_felt = is_tip & (strands.indices[anchors] >= 0)
-    felt = anchors[is_felt]
-    ways[is_felt], outward[is_felt] = measure_ends(
-        voxels,
-        strands.indices[felt],
-        strands.points[felt],
-        outward[is_felt],
-        strands.widths[felt] / 2,
-        ways[is_felt],
+
+def split_strands(
+    strands: Strands, junctions: Junctions, ends: Ends, spacing: Floats, min_branch: float | None
+) -> tuple[Branches, Ints, int]:
+    """The branches, a vertex of the curves for each, and how many strands proved to be spurs."""
+    lines = _trim(strands, ends, junctions.partners[strands.ends[:, 0]] != NONE)
+    is_side, is_tip = junctions.is_side[strands.ends], junctions.is_tip[strands.ends]
+    limits, parents = lines.chains.limits, strands.samples.owners(ends.meetings)
+    crossings = _find_crossings(strands, junctions, lines)
+
+    # Only now are lengths and widths known well enough to tell the last spurs.
+    is_bare = np.ones(len(limits), bool)
+    is_bare[parents[is_side]] = is_bare[lines.chains.owners(crossings)] = False
+    radii = (strands.widths[ends.meetings] * is_side).max(axis=1) / 2
+    least = least_reach(radii, spacing) if min_branch is None else min_branch
+    is_spur = is_bare & is_side.any(axis=1) & is_tip.any(axis=1) & (lines.lengths < least)
+    least = np.maximum(ROUND * strands.widths[ends.anchors[:, 0]], 1)
+    is_dot = is_bare & is_tip.all(axis=1) & (lines.lengths < least)
+    is_side[is_spur] = False
+
+    joints = np.column_stack(
+        [limits[is_side], lines.locate(ends.joints[is_side], parents[is_side])]
     )
-    tips = starts + outward * ways[..., np.newaxis]
-    tips[is_ring[:, 0]] = starts[is_ring[:, 0]].mean(axis=1, keepdims=True)
+    links = np.vstack([joints, crossings, limits[lines.is_ring, ::-1]])
+    marks = np.unique(np.append(limits[~(is_spur | is_dot)], links))
+    branches, owners = _split(strands, lines, marks, links)
+    return branches, junctions.arms.nodes[strands.ends[owners, 0]], int(is_spur.sum())
 
-    # Each strand is now its two ends and the samples between them, of which there is at least one.
-    dropped = np.ceil(0.3 - ways / strands.steps[:, np.newaxis]).clip(0).astype(int)
-    low, high = (anchors + dropped * [1, -1]).T
+
+def _trim(strands: Strands, ends: Ends, is_ring: Mask) -> _Lines:
+    tips = strands.points[ends.anchors] + ends.outward * ends.ways[..., np.newaxis]
+    tips[is_ring] = tips[is_ring].mean(axis=1, keepdims=True)
+    dropped = np.ceil(0.3 - ends.ways / strands.steps[:, np.newaxis]).clip(0).astype(int)
+    low, high = (ends.anchors + dropped * [1, -1]).T
     is_short = low > high
-    low[is_short] = high[is_short] = anchors[is_short].sum(axis=1) // 2
-    offsets = offsets_of(high - low + 3)
-    lines = Chains(ranges(low - 1, high - low + 3), offsets)
-    source = lines.vertices.clip(lines.spread(low), lines.spread(high))
-    points, widths = strands.points[source], strands.widths[source]
-    points[lines.limits] = tips
-    points[offsets[:-1][is_short] + 1] = tips[is_short].mean(axis=1)
+    low[is_short] = high[is_short] = ends.anchors[is_short].sum(axis=1) // 2
+    chains = Chains.consecutive(high - low + 3)
+    samples = ranges(low - 1, chains.sizes).clip(chains.spread(low), chains.spread(high))
+    points = strands.points[samples]
+    points[chains.limits] = tips
+    points[chains.limits[is_short, 0] + 1] = tips[is_short].mean(axis=1)
+    # The ends of a disc may pass each other.
+    extents = dot(tips[:, 1] - tips[:, 0], unit(ends.outward[:, 1] - ends.outward[:, 0]))
+    lengths = np.where(is_short, extents, chains.lengths(points))
+    return _Lines(chains, points, samples, lengths, is_ring)
 
-    def point_of(sample: Ints, owner: Ints) -> Ints:
-        spare = is_ring[owner, 0]
-        return (
-            offsets[owner] + 1 + sample.clip(low[owner] - spare, high[owner] + spare) - low[owner]
-        )
 
-    def owner_of(sample: Ints) -> Ints:
-        return samples.offsets.searchsorted(sample, "right") - 1
+def _find_crossings(strands: Strands, junctions: Junctions, lines: _Lines) -> Ints:
+    """(n, 2): the points at which a strand crosses the main one of a junction, and that one's."""
+    partners, mains = junctions.partners, junctions.mains
+    arms = np.flatnonzero((partners != NONE) & (partners != mains))
+    arms = arms[arms != mains[arms]]
+    samples = strands.meetings[np.append(arms, mains[arms])]
+    return lines.locate(samples, strands.samples.owners(samples)).reshape(2, -1).T
 
-    crossing = np.flatnonzero((partners != NONE) & (mains != NONE))
-    crossing = crossing[(crossing != mains[crossing]) & (partners[crossing] != mains[crossing])]
-    own, main = strands.meetings[crossing], strands.meetings[mains[crossing]]
-    links = np.vstack(
-        [
-            np.column_stack([lines.limits[is_side], point_of(joints, owner_of(meetings))]),
-            np.column_stack([point_of(own, owner_of(own)), point_of(main, owner_of(main))]),
-            lines.limits[is_ring[:, 0], ::-1],
-        ]
-    )
-    extent = dot(tips[:, 1] - tips[:, 0], unit(outward[:, 1] - outward[:, 0]))
-    lengths = np.diff(Chains(np.arange(len(points)), offsets).arcs(points)[lines.limits]).ravel()
-    least = np.maximum(ROUND * widths[offsets[:-1]], 1)
-    is_dot = is_tip.all(axis=1) & (np.where(is_short, extent, lengths) < least)
-    is_dot[offsets.searchsorted(links.ravel(), "right") - 1] = False
 
-    marks = np.unique(np.append(lines.limits[~is_dot], links))
+def _split(strands: Strands, lines: _Lines, marks: Ints, links: Ints) -> tuple[Branches, Ints]:
+    """The branches between marked points, and their strands. Linked points are one node."""
     n_nodes, node = label_components(marks.searchsorted(links), len(marks))
-    nodes = np.empty((n_nodes, 3))
-    nodes[node] = points[marks]
-    inner = links[:, 1][~np.isin(links[:, 1], links[:, 0])]
-    nodes[node[marks.searchsorted(inner)]] = points[inner]
+    nodes, hosts = np.empty((n_nodes, 3)), np.setdiff1d(links[:, 1], links[:, 0])
+    nodes[node] = lines.points[marks]
+    nodes[node[marks.searchsorted(hosts)]] = lines.points[hosts]
 
-    owner = offsets.searchsorted(marks, "right") - 1
-    first = np.flatnonzero(owner[:-1] == owner[1:])
-    sizes, owner = marks[first + 1] - marks[first] + 1, owner[first]
-    taken, index = ranges(marks[first], sizes), np.arange(len(first))
+    owners = lines.chains.owners(marks)
+    first = np.flatnonzero(owners[:-1] == owners[1:])
+    sizes, owners, index = marks[first + 1] - marks[first] + 1, owners[first], np.arange(len(first))
     onward = np.column_stack([2 * index - 1, 2 * index + 2])
-    heads, tails = np.diff(owner, prepend=-1) > 0, np.diff(owner, append=len(low)) > 0
-    closes = is_ring[owner[heads], 0]
-    onward[heads, 0] = np.where(closes, 2 * index[tails] + 1, NONE)
-    onward[tails, 1] = np.where(closes, 2 * index[heads], NONE)
-    bridged = strands.indices[source[taken]] < 0
+    heads, tails = np.diff(owners, prepend=-1) > 0, np.diff(owners, append=len(lines.is_ring)) > 0
+    is_ring = lines.is_ring[owners[heads]]
+    onward[heads, 0] = np.where(is_ring, 2 * index[tails] + 1, NONE)
+    onward[tails, 1] = np.where(is_ring, 2 * index[heads], NONE)
+    taken = ranges(marks[first], sizes)
+    samples = lines.samples[taken]
+    paths = lines.points[taken], strands.widths[samples], strands.indices[samples] < 0
     ends = node[np.column_stack([first, first + 1])]
-    branches = Branches(
-        points[taken], widths[taken], bridged, offsets_of(sizes), nodes, ends, onward
-    )
-    return branches, arms.nodes[strands.ends[owner, 0]]
-
-
-def _reach_parents(
-    strands: Strands, meetings: Ints, starts: Floats, directions: Floats, ways: Floats
-) -> tuple[Floats, Ints]:
-    """How far side branches go on to their parents' surfaces, and the samples that they aim at."""
-    axes, radii = strands.tangents[meetings], strands.widths[meetings] / 2
-    offsets = starts - strands.points[meetings]
-    across = offsets - axes * dot(offsets, axes)[:, np.newaxis]
-    distances, rates = norm(across), np.maximum(-dot(unit(across), directions), SHALLOWEST)
-    to_surface = np.clip((distances - radii) / rates, -ways, ways + 3 * radii)
-    to_axis = to_surface + np.minimum(radii, distances) / np.maximum(rates, 0.5)
-    along = dot(offsets + directions * to_axis[:, np.newaxis], axes)
-    owner = strands.samples.offsets.searchsorted(meetings, "right") - 1
-    is_seam = np.isin(meetings, strands.samples.limits)
-    return to_surface, meetings + np.rint(along / strands.steps[owner]).astype(int) * ~is_seam
+    return Branches(*paths, offsets_of(sizes), nodes, ends, onward), owners

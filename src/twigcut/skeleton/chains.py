@@ -24,6 +24,11 @@ class Chains(NamedTuple):
     def of(cls, edges: Ints, n_vertices: int) -> Self:
         return cls(*_walk(frozen(edges, np.int64).ravel(), n_vertices))
 
+    @classmethod
+    def consecutive(cls, sizes: Ints) -> Self:
+        """Chains whose vertices are 0, 1, 2 and so on."""
+        return cls(np.arange(sizes.sum()), offsets_of(sizes))
+
     @property
     def sizes(self) -> Ints:
         return np.diff(self.offsets)
@@ -46,6 +51,13 @@ class Chains(NamedTuple):
     @property
     def edges(self) -> Ints:
         return self.vertices[self.links]
+
+    def owners(self, positions: Ints) -> Ints:
+        """The chain at each of these positions in `vertices`."""
+        return self.offsets.searchsorted(positions, "right") - 1
+
+    def lengths(self, points: Floats) -> Floats:
+        return np.diff(self.arcs(points)[self.limits]).ravel()
 
     def spread(self, values: NDArray[Any]) -> NDArray[Any]:
         """From a value for each chain to one for each of its vertices."""

@@ -99,7 +99,7 @@ def prune_spurs(curves: Curves, spacing: Floats, min_branch: float | None) -> tu
 def find_specks(curves: Curves, min_piece: float | None) -> Mask:
     """Which connected components are too small to be lines."""
     chains, n = curves.chains, int(curves.components.max()) + 1
-    lengths = np.diff(chains.arcs(curves.points)[chains.limits]).ravel()
+    lengths = chains.lengths(curves.points)
     radii = np.zeros(n)
     np.maximum.at(radii, curves.components, curves.radii)
     extents = np.bincount(curves.components[chains.ends[:, 0]], lengths, n) + 2 * radii

@@ -94,6 +94,15 @@ class Junctions(NamedTuple):
     #: How far along each arm the other strands of its junction spoil the cross-section.
     zones: Floats
 
+    @property
+    def is_tip(self) -> Mask:
+        return self.mains == NONE
+
+    @property
+    def is_side(self) -> Mask:
+        """Whether each arm starts a side branch."""
+        return (self.mains != NONE) & (self.partners == NONE)
+
 
 def resolve_junctions(curves: Curves) -> tuple[Curves, Junctions]:
     """The curves without the chains that lie within one junction, and their junctions."""

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import solveh_banded
 
 from .._utils.arrays import Floats, Ints, Mask
-from .chains import Chains, norm, offsets_of, ranges, unit
+from .chains import Chains, norm, ranges, unit
 from .curves import Curves
 from .junctions import NONE, Junctions
 from .sections import measure_sections, tag_strands
@@ -15,6 +15,7 @@ from .voxels import Voxels
 STEP_PIXELS, STEP_RADII = 3.0, 0.6  # between samples: the larger of the two
 BENT = 1.4  # radii of a tip that peeling may have bent
 DOUBTED = 1e-4  # the weight of a sample within a junction or an end
+SIDES = np.arange(2)
 
 
 class Strands(NamedTuple):
@@ -35,95 +36,129 @@ class Strands(NamedTuple):
     meetings: Ints
 
 
+class _Paths(NamedTuple):
+    """The strands, still as vertices of the curves."""
+
+    chains: Chains
+    arcs: Floats
+    #: For each vertex, how far it is from the nearest junction's zone; negative within.
+    clearances: Floats
+    #: (strands, 2): the arms at the ends.
+    ends: Ints
+    #: For each arm, its strand and the way along that to its junction.
+    owners: Ints
+    meetings: Floats
+
+
 def follow_strands(voxels: Voxels, curves: Curves, junctions: Junctions) -> Strands:
     """Of curves that have a chain."""
-    chains, (arms, partners, mains, zones) = curves.chains, junctions
-    first, paired = chains.limits.ravel(), np.flatnonzero(partners > np.arange(len(partners)))
-    through = np.column_stack([first[paired], first[partners[paired]]])
-    walk = Chains.of(np.vstack([chains.links, through]), len(chains.vertices))
-    strands = Chains(chains.vertices[walk.vertices], walk.offsets)
-    arcs, ends = strands.arcs(curves.points), first.searchsorted(walk.ends)
-    origins, lengths = arcs[strands.offsets[:-1]], np.diff(arcs[strands.limits]).ravel()
+    paths, voxel = _join_chains(curves, junctions), voxels.spacing.max()
+    typical = _typical_radii(curves, paths)
+    samples, steps, nearest, rough, is_jump = _sample(curves, paths, typical, voxel)
+    vertices = paths.chains.vertices[nearest]
+    indices, inscribed = curves.indices[vertices], curves.radii[vertices]
+    step, radius = samples.spread(steps), samples.spread(typical)
+    anchors = _find_anchors(junctions, paths.ends, samples, steps, voxel)
+    low, high = samples.spread(anchors).T
+    is_clear = (low <= samples.vertices) & (samples.vertices <= high) & ~is_jump
+    is_clear &= paths.clearances[nearest] > step / 2
+    is_bridged, size = indices < 0, np.maximum(radius, voxel)
 
-    # How far each vertex is from the nearest junction's zone.
-    along = chains.arcs(curves.points)
-    low, high = (along[chains.limits] + zones.reshape(-1, 2) * [1, -1]).T
-    clearances = np.minimum(along - chains.spread(low), chains.spread(high) - along)
-    clearances = np.minimum(clearances, 1e9)[walk.vertices]
-    radii, starts = curves.radii[strands.vertices], strands.offsets[:-1]
-    n_clear = np.add.reduceat(clearances > 0, starts)
-    mean = np.add.reduceat(radii * (clearances > 0), starts) / np.maximum(n_clear, 1)
-    radius = np.where(n_clear, mean, np.minimum.reduceat(radii, starts))
-
-    counts = np.maximum(np.ceil(lengths / np.maximum(STEP_PIXELS, STEP_RADII * radius)), 2)
-    steps, offsets = np.maximum(lengths / counts, 1e-3), offsets_of(counts.astype(int) + 1)
-    samples = Chains(np.arange(offsets[-1]), offsets)
-    step, ways = samples.spread(steps), ranges(0 * starts, samples.sizes) * samples.spread(steps)
-    places = np.interp(samples.spread(origins) + ways, arcs, np.arange(len(arcs)))
-    nearest = np.rint(places).astype(int).clip(*samples.spread(strands.limits).T)
-    vertex = strands.vertices[nearest]
-    indices, rough = curves.indices[vertex], curves.points[vertex]
-    is_jump = np.abs(arcs[nearest] - samples.spread(origins) - ways) > voxels.spacing.max()
-    for axis in range(3):
-        coordinates = curves.points[strands.vertices, axis]
-        rough[:, axis] = np.interp(places, np.arange(len(arcs)), coordinates)
-
-    # Peeling bends a tip, and a side branch is lost in its parent.
-    is_tip, is_side = mains[ends] == NONE, (mains[ends] != NONE) & (partners[ends] == NONE)
-    margins = is_tip * (BENT * arms.radii[ends] + voxels.spacing.max()) + is_side * zones[
-        ends
-    ].clip(0)
-    margins = np.ceil(margins / steps[:, np.newaxis] + 0.5 * is_side)
-    margins *= np.minimum(counts / np.maximum(margins.sum(axis=1), 1), 1)[:, np.newaxis]
-    anchors = samples.limits + (margins + 1e-9).astype(int) * [1, -1]
-    lowest, highest = samples.spread(anchors).T
-    is_within = (lowest <= samples.vertices) & (samples.vertices <= highest)
-    is_clear = is_within & (clearances[nearest] > step / 2) & ~is_jump
-    is_bridged = indices < 0
-
-    size = np.maximum(samples.spread(radius), voxels.spacing.max())
+    # A first smoothing gives the planes of the sections.
     guide = smooth(rough, np.where(is_clear, 1, 0.05), samples, np.maximum(1.2 * size, 2.5) / step)
     chosen = np.flatnonzero(is_clear & ~_dilate(is_bridged, 2))
-    around = np.maximum(curves.radii[vertex], samples.spread(radius))[chosen]
-    given = indices[chosen], guide[chosen], _tangents(guide, samples)[chosen], around
-    tag_strands(
+    owners = paths.chains.spread(np.arange(len(steps)))
+    tag_strands(voxels, curves.indices, curves.indices[paths.chains.vertices], owners)
+    sections = measure_sections(
         voxels,
-        curves.indices,
-        curves.indices[strands.vertices],
-        strands.spread(np.arange(len(starts))),
+        indices[chosen],
+        guide[chosen],
+        _tangents(guide, samples)[chosen],
+        np.maximum(inscribed, radius)[chosen],
+        np.maximum(step[chosen], 1),
     )
-    sections = measure_sections(voxels, *given, np.maximum(step[chosen], 1))
-    chosen = chosen[sections.is_closed]
-    # A side branch at a shallow angle needs longer to come clear.
-    found = np.append(chosen, -1)[chosen.searchsorted(np.add(anchors, [0, 1])) - [0, 1]]
-    is_near = np.abs(found - samples.limits) <= 4 * margins
-    is_own = (anchors[:, :1] <= found) & (found <= anchors[:, 1:])
-    anchors = np.where(is_side & is_near & is_own, found, anchors)
-    weights, widths = np.where(is_bridged, 1, DOUBTED), 2 * samples.spread(radius)
+    chosen, weights, widths = chosen[sections.is_closed], np.full(len(step), DOUBTED), 2 * radius
     weights[chosen], widths[chosen] = 1, sections.widths[sections.is_closed]
     rough[chosen] = sections.centres[sections.is_closed]
-    reach = np.maximum(np.maximum(0.7 * size, 1.5 * voxels.spacing.max()), 2.5) / step
+
+    reach = np.maximum(0.7 * size, max(1.5 * voxel, 2.5)) / step
+    widths = smooth(widths, weights, samples, reach, order=1)
+    weights[is_bridged] = 1
     points = smooth(rough, weights, samples, reach)
     # Over a long stretch of junctions, the smoothest line may leave the mask.
-    is_astray = (weights < 1) & ~is_jump & (norm(points - rough) > 0.7 * curves.radii[vertex] + 1)
+    is_astray = (weights < 1) & ~is_jump & (norm(points - rough) > 0.7 * inscribed + 1)
     if is_astray.any():
         points = smooth(rough, np.where(is_astray, 0.1, weights), samples, reach)
-    widths = smooth(widths, np.where(is_bridged, DOUBTED, weights), samples, reach, order=1)
 
-    # A ring starts at a junction, if it has one.
+    # A side branch at a shallow angle needs longer to come clear.
+    found = np.append(chosen, -1)[chosen.searchsorted(anchors + SIDES) - SIDES]
+    is_near = np.abs(found - samples.limits) <= 4 * np.abs(anchors - samples.limits)
+    is_own = (anchors[:, :1] <= found) & (found <= anchors[:, 1:])
+    anchors = np.where(junctions.is_side[paths.ends] & is_near & is_own, found, anchors)
+    meetings = np.rint(paths.meetings / steps[paths.owners]).astype(int)
+    meetings += samples.offsets[paths.owners]
+    tangents = _tangents(points, samples)
+    return Strands(samples, points, tangents, widths, indices, steps, paths.ends, anchors, meetings)
+
+
+def _join_chains(curves: Curves, junctions: Junctions) -> _Paths:
+    chains, partners = curves.chains, junctions.partners
+    first, arms = chains.limits.ravel(), np.arange(len(partners))
+    through = first[np.column_stack([arms, partners])[partners > arms]]
+    walk = Chains.of(np.vstack([chains.links, through]), len(chains.vertices))
+    strands = Chains(chains.vertices[walk.vertices], walk.offsets)
+
+    along, arcs = chains.arcs(curves.points), strands.arcs(curves.points)
+    low, high = chains.spread(along[chains.limits] + junctions.zones.reshape(-1, 2) * [1, -1]).T
+    clearances = np.minimum(along - low, high - along)[walk.vertices]
+
     position = np.empty(len(chains.vertices), np.int64)
     position[walk.vertices[::-1]] = np.arange(len(arcs))[::-1]
-    here, there = (
-        position[first],
-        position[first[np.where(partners == NONE, np.arange(len(first)), partners)]],
-    )
-    way = np.where(
-        np.abs(here - there) > 1, arcs[np.minimum(here, there)], (arcs[here] + arcs[there]) / 2
-    )
-    owner = strands.offsets.searchsorted(here, "right") - 1
-    meetings = offsets[owner] + np.rint((way - origins[owner]) / steps[owner]).astype(int)
-    tangents = _tangents(points, samples)
-    return Strands(samples, points, tangents, widths, indices, steps, ends, anchors, meetings)
+    here, there = position[first], position[first[np.where(partners == NONE, arms, partners)]]
+    # A ring starts at a junction, if it has one.
+    is_seam, owners = np.abs(here - there) > 1, strands.owners(here)
+    meetings = ((arcs[here] + arcs[there]) / 2 - arcs[strands.offsets[owners]]) * ~is_seam
+    return _Paths(strands, arcs, clearances, first.searchsorted(walk.ends), owners, meetings)
+
+
+def _typical_radii(curves: Curves, paths: _Paths) -> Floats:
+    """Of each strand, away from its junctions."""
+    radii, starts = curves.radii[paths.chains.vertices], paths.chains.offsets[:-1]
+    n_clear = np.add.reduceat(paths.clearances > 0, starts)
+    mean = np.add.reduceat(radii * (paths.clearances > 0), starts) / np.maximum(n_clear, 1)
+    return np.where(n_clear, mean, np.minimum.reduceat(radii, starts))
+
+
+def _sample(
+    curves: Curves, paths: _Paths, radii: Floats, voxel: float
+) -> tuple[Chains, Floats, Ints, Floats, Mask]:
+    """Even samples, and the step on each strand.
+
+    Then for each sample: the nearest position in the paths, its point, and whether it lies on a
+    jump from one side of a crossing to the other.
+    """
+    chains, arcs = paths.chains, paths.arcs
+    starts, stops = arcs[chains.limits].T
+    counts = np.ceil((stops - starts) / np.maximum(STEP_PIXELS, STEP_RADII * radii)).clip(2)
+    samples, steps = Chains.consecutive(counts.astype(int) + 1), (stops - starts) / counts
+    ways = samples.spread(starts) + ranges(0 * samples.sizes, samples.sizes) * samples.spread(steps)
+    nearest = np.rint(np.interp(ways, arcs, np.arange(len(arcs)))).astype(int)
+    nearest = nearest.clip(*samples.spread(chains.limits).T)
+    axes = curves.points.take(chains.vertices, axis=0).T
+    points = np.column_stack([np.interp(ways, arcs, axis) for axis in axes])
+    return samples, steps.clip(1e-3), nearest, points, np.abs(arcs[nearest] - ways) > voxel
+
+
+def _find_anchors(
+    junctions: Junctions, ends: Ints, samples: Chains, steps: Floats, voxel: float
+) -> Ints:
+    """The outermost samples to trust: peeling bends a tip, and a side branch joins its parent."""
+    is_side = junctions.is_side[ends]
+    bent = junctions.is_tip[ends] * (BENT * junctions.arms.radii[ends] + voxel)
+    ways = np.where(is_side, junctions.zones[ends], bent)
+    margins = np.ceil(ways / steps[:, np.newaxis] + 0.5 * is_side)
+    margins *= np.minimum((samples.sizes - 1) / margins.sum(axis=1).clip(1), 1)[:, np.newaxis]
+    return samples.limits + (margins + 1e-9).astype(int) * [1, -1]
 
 
 def smooth(

@@ -58,7 +58,7 @@ def _prune_buried(curves: Curves, hosts: Floats, voxels: Voxels) -> tuple[Curves
         chains, (twigs, root, tip) = curves.chains, found
         points = curves.points[chains.vertices]
         distances, nearest = KDTree(points).query(curves.points[tip], min(64, len(points)))
-        owners = chains.offsets.searchsorted(nearest, "right") - 1
+        owners = chains.owners(nearest)
         first = np.arange(len(twigs)), (owners != twigs[:, np.newaxis]).argmax(axis=1)
         distance, other, rival = distances[first], chains.vertices[nearest[first]], owners[first]
         sight = np.linspace(curves.points[tip], curves.points[other], 24)
@@ -86,7 +86,7 @@ def _cut_handles(
     """Open the loops around a volume's narrow tunnels where they are thinnest, and count them."""
     chains = curves.chains
     radii, starts = curves.radii[chains.vertices], chains.offsets[:-1]
-    lengths = np.diff(chains.arcs(curves.points)[chains.limits]).ravel()
+    lengths = chains.lengths(curves.points)
     thickest = np.maximum.reduceat(radii, starts)
     limits = HANDLE_RADII * thickest + HANDLE_VOXELS * spacing.max()
     around = np.maximum.reduceat(hosts[chains.vertices], starts) * _are_hosted(curves, hosts)

@@ -13,6 +13,7 @@ from ..data.hints import pixels_of_box
 from ..errors import InputError
 from .branches import Branches, split_strands
 from .curves import Curves, find_specks, prune_spurs
+from .ends import find_ends
 from .gaps import bridge_gaps
 from .holes import fill_holes
 from .junctions import resolve_junctions
@@ -84,11 +85,8 @@ def trace_labels(
     """Each label that has a pixel, with its own tracing."""
     if labels.ndim not in (2, 3) or not labels.size:
         raise InputError(f"the mask has shape {labels.shape}; pass a 2-D or 3-D one")
-    pixel, image, roi = (
-        as_spacing(spacing, labels.ndim),
-        options.pop("image", None),
-        options.pop("roi", None),
-    )
+    pixel = as_spacing(spacing, labels.ndim)
+    image, roi = options.pop("image", None), options.pop("roi", None)
     given: dict[str, Any] = {name: size for name, size in options.items() if size is not None}
     for name, size in given.items():
         if as_numbers(size, name).ndim or not 0 <= size < np.inf:
@@ -136,7 +134,11 @@ def _trace(
     is_dot, branches = ~is_speck, _NO_BRANCHES
     if len(curves.chains.vertices):
         strands = follow_strands(voxels, curves, junctions)
-        branches, vertices = split_strands(voxels, strands, junctions)
+        ends = find_ends(voxels, strands, junctions)
+        branches, vertices, n_more = split_strands(
+            strands, junctions, ends, spacing, sizes.min_branch
+        )
+        n_spurs += n_more
         is_dot[curves.components[vertices]] = False
     cleaned = Cleaned(n_holes, int(is_speck.sum()), n_spurs, n_gaps)
     return branches, _measure_dots(voxels, curves, is_dot), area, n_pieces, cleaned
