@@ -40,8 +40,11 @@ from .segmentation.grabcut import GC_PR_FGD as GC_PR_FGD
 from .segmentation.grabcut import grabCut as grabCut
 from .skeleton.measures import Measurement as Measurement
 from .skeleton.measures import measure as measure
+from .skeleton.roots import Forest as Forest
+from .skeleton.roots import Root as Root
 from .skeleton.trace import trace as trace
 from .skeleton.tracing import Tracing as Tracing
+from .skeleton.trees import find_roots as find_roots
 from .training import Fit as Fit
 from .training import Problem as Problem
 from .training import learn_weights as learn_weights

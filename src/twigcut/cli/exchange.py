@@ -7,10 +7,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from . import options
+from ..errors import InputError
+from . import options, tracing
 from .terminal import counter, say
 
-Format = StrEnum("Format", ["coco", "yolo", "geojson", "rhizovision", "cutout"])
+Format = StrEnum("Format", ["coco", "yolo", "geojson", "rhizovision", "cutout", "rsml", "swc"])
 
 
 def export(
@@ -25,19 +26,40 @@ def export(
     classes: options.Classes = False,
     background: options.Background = None,
     ignore: options.Ignore = None,
+    images: tracing.Images = None,
+    pixel_size: options.PixelSize = None,
+    dpi: tracing.Dpi = None,
+    origin: tracing.Origin = None,
+    roi: tracing.Roi = None,
+    max_hole: tracing.MaxHole = None,
+    min_branch: tracing.MinBranch = None,
+    min_piece: tracing.MinPiece = None,
+    max_gap: tracing.MaxGap = None,
 ) -> None:
-    """Write masks as COCO, YOLO, GeoJSON for QuPath, masks for RhizoVision, or cut-outs."""
+    """Write masks as COCO, YOLO, GeoJSON, masks for RhizoVision, cut-outs, RSML or SWC.
+
+    The options from --pixel-size on are for the tracings, RSML and SWC.
+    """
+    from ..batch.tracing import export_tracings
     from ..io.annotations import exporting
     from ..io.convention import Convention
     from ..io.objects import find_labelled
     from ..io.replacing import require_replaceable
 
-    sources = find_labelled(source, Convention(background, ignore, has_classes=classes))
+    settings = pixel_size, dpi, origin, roi, max_hole, min_branch, min_piece, max_gap
+    is_tracing = kind in ("rsml", "swc")
+    if not is_tracing and any(each is not None for each in settings):
+        raise InputError(f"the options for tracing are for RSML and SWC; drop them for {kind}")
+    said = Convention(background, ignore, has_classes=classes)
+    sources = find_labelled(source, said, images=images)
     if kind == "coco":  # the others fill a new folder
         inputs = [source, *(path for each in sources for path in each.files)]
         require_replaceable(named=[output], inputs=inputs)
     with counter("Exporting", len(sources)) as advance:
-        exporting.export(sources, source, kind.value, output, advance)
+        if is_tracing:
+            export_tracings(sources, tracing.make_tracer(*settings), kind.value, output, advance)
+        else:
+            exporting.export(sources, source, kind.value, output, advance)
     say(f"Wrote {len(sources)} images' objects to {output}")
 
 

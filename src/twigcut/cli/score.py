@@ -10,9 +10,11 @@ from .terminal import counter, end_report, print_report
 
 
 def score(
-    truth: Annotated[Path, Argument(metavar="TRUTH", help="A mask, or a folder of masks.")],
+    truth: Annotated[
+        Path, Argument(metavar="TRUTH", help="A mask or a tracing, or a folder of them.")
+    ],
     prediction: Annotated[
-        Path, Argument(metavar="PREDICTION", help="The same, from any tool; matched by name.")
+        Path, Argument(metavar="PREDICTION", help="Masks from any tool, matched by name.")
     ],
     as_json: options.Json = False,
     as_csv: options.Csv = False,

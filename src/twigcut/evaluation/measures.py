@@ -7,11 +7,13 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from .. import losses
-from .._utils.arrays import Mask
+from .._utils.arrays import Ints, Mask
 from .._utils.components import label_components
 from ..data.hints import Hints
 from ..losses.truth import Truth
+from ..skeleton.measures import Measurement
 from ..skeleton.thinning import skeleton_of
+from ..skeleton.trace import trace_labels
 
 BOUNDARY_WIDTH = 0.02  # of the image's diagonal, as in Cheng et al. (2021)
 
@@ -23,7 +25,7 @@ def score(
     seeds: ArrayLike | None = None,
     spacing: ArrayLike | None = None,
 ) -> dict[str, float]:
-    """Agreements (1 is best), errors in topology and every named loss (0 is best).
+    """Agreements (1 is best), errors in topology and size, and every named loss (0 is best).
 
     Unknown pixels count in no measure, and pixels under `seeds` in no loss. With several objects
     each measure is the mean over them. Two empty masks agree fully.
@@ -35,7 +37,7 @@ def score(
     (0.5, 0.25)
     """
     known, labels = Truth.of(truth, spacing=spacing).against(prediction)
-    scores = shape_scores(truth, prediction, SHAPE_MEASURES)
+    scores = shape_scores(truth, prediction, SHAPE_MEASURES) | _compare_tracings(known, labels)
     seeded = Hints.of(labels.shape, seeds).seeds > 0
     return scores | {
         name: loss(known.labels, labels, ignore=seeded, spacing=spacing)
@@ -50,6 +52,29 @@ def shape_scores(truth: ArrayLike, prediction: ArrayLike, names: Iterable[str]) 
         name: float(np.mean([SHAPE_MEASURES[name](*pair, known.counted) for pair in objects]))
         for name in names
     }
+
+
+def _compare_tracings(truth: Truth, labels: Ints) -> dict[str, float]:
+    """Return the errors in length, mean width and number of tips, as shares of the truth's."""
+    # Where the truth is unknown, the prediction is right.
+    pair = np.where(truth.counted, truth.labels, labels), labels
+    shape = (1, labels.size) if labels.ndim == 1 else labels.shape
+    spacing = np.resize(truth.spacing, len(shape))
+    true, found = (
+        {k: Measurement.of(part) for k, part in trace_labels(each.reshape(shape), spacing)}
+        for each in pair
+    )
+
+    def compare(first: Measurement | None, second: Measurement | None) -> tuple[float, ...]:
+        if first is None or second is None:
+            return (float(first is not second),) * 3
+        # A compact object's length is next to nothing, and would blow up the share.
+        length = abs(second.length - first.length) / max(first.length, first.mean_width, 1)
+        width = abs(second.mean_width - first.mean_width) / max(first.mean_width, 1)
+        return length, width, abs(second.tips - first.tips) / max(first.tips, 1)
+
+    errors = np.mean([compare(true.get(k), found.get(k)) for k in truth.objects], axis=0)
+    return dict(zip(("length_error", "width_error", "tip_error"), errors.tolist(), strict=True))
 
 
 def _share(part: Mask, whole: Mask, if_empty: float) -> float:

@@ -23,6 +23,7 @@ from .marks import Mark, MarkName, Painting, find_mark, read_painting, read_stro
 from .matching import find_finished
 from .pairing import labels_under, read_together
 from .seeds import Strokes, number_objects
+from .tracings import list_tracings, read_truth
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,12 @@ class Entry:
     objects: Path | None = None
     #: That of all masks in its data set.
     convention: Convention = field(default_factory=Convention, hash=False, repr=False)
+    #: RSML or SWC, which is the truth if there is no mask.
+    tracing: Path | None = None
 
     @property
     def files(self) -> list[Path]:
-        return [path for path in (self.image, self.mask, self.seeds) if path]
+        return [path for path in (self.image, self.mask, self.seeds, self.tracing) if path]
 
     def open_image(self) -> ImageFile:
         return ImageFile(self.image, self.options)
@@ -59,6 +62,12 @@ class Entry:
         return Example(image.pixels, truth, seeds, self.name, image.spacing)
 
     def _truth_and_seeds(self, image: ImageFile) -> tuple[Ints, Ints | None]:
+        if self.mask is None and self.tracing:
+            seeds = None
+            if self.seeds and self.classes is None:
+                strokes, background = self.read_strokes(image)
+                seeds = strokes.numbers(background)[strokes.painting.index]
+            return read_truth(self.tracing, image), seeds
         if self.mask is None:  # the strokes are all that is known of the truth
             strokes, background = self.read_strokes(image)
             table = strokes.numbers(background, self.classes).astype(np.int32) - 1
@@ -158,6 +167,7 @@ def read_dataset(
 ) -> Dataset:
     """Open a folder with ``images/``, and ``masks/`` or ``seeds/`` or both, matched by name.
 
+    ``tracings/`` of RSML or SWC may stand in for the masks.
     The masks settle which seed mark is the background; `background` overrules them. With no masks,
     the strokes are a partial truth and not seeds, and images without any are left out.
     A value means the same in every mask; `ignore` is that of `read_mask`.
@@ -175,7 +185,10 @@ def open_dataset(root: Path, convention: Convention, options: ImageOptions) -> D
     found = find_entries(root, background=convention.background, options=options)
     entries = settle_masks(root, found, convention)
     has_masks, has_seeds = (any(getattr(e, part) for e in entries) for part in ("mask", "seeds"))
-    is_scribbled = has_seeds and not has_masks
+    tracings = list_tracings(root / folders.TRACINGS)
+    traced = folders.match_files({e.name: e.image for e in entries}, tracings)
+    entries = tuple(replace(entry, tracing=traced.get(entry.name)) for entry in entries)
+    is_scribbled = has_seeds and not (has_masks or tracings)
     if is_scribbled:
         entries = tuple(map(_without_blank_seeds, entries))
     if is_scribbled or not has_seeds:
@@ -185,10 +198,11 @@ def open_dataset(root: Path, convention: Convention, options: ImageOptions) -> D
         numbers = merge_classes(root_of(root))[1]
         entries = tuple(_edited(e, done.get(e.name), is_scribbled, numbers) for e in entries)
     elif not is_scribbled:
-        require_files(entries, "mask", root / "masks")
+        truths = root / (folders.TRACINGS if tracings and not has_masks else "masks")
+        require_files([entry for entry in entries if not entry.tracing], "mask", truths)
         if has_seeds:
             require_files(entries, "seeds", f"the folder of seeds in {root}")
-    found = tuple(entry for entry in entries if entry.mask or (is_scribbled and entry.seeds))
+    found = tuple(e for e in entries if e.mask or e.tracing or (is_scribbled and e.seeds))
     if not found:
         raise FileError(
             f"no image in {root} has strokes or is done yet; add some, or mark some as done"
@@ -209,7 +223,7 @@ def by_class(entries: Sequence[Entry]) -> tuple[Entry, ...]:
 
 def _scribbled_objects(entries: Sequence[Entry]) -> Iterator[list[Mark]]:
     for entry in entries:
-        if entry.seeds and not entry.mask:
+        if entry.seeds and not (entry.mask or entry.tracing):
             with suppress(FileError):  # reading the example will say what is wrong
                 yield Strokes.objects(*entry.read_strokes())
 
@@ -268,7 +282,9 @@ def find_entries(
     skip = [path for path in (*skip, seeds, masks) if path]
     images = folders.list_images(part("images") or root, skip, twins)
     if part("images"):
-        folders.name_outsiders(root, skip, is_dataset=bool(masks or part("seeds", "tracings")))
+        folders.name_outsiders(
+            root, skip, is_dataset=bool(masks or part("seeds", folders.TRACINGS))
+        )
     mask_of = folders.match(images, masks) if masks else {}
     seeds_of = {}
     if seeds is not None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from PIL import Image, ImageDraw
+from PIL import Image
 
 from .._utils.arrays import Floats, Ints, Mask
 from ..data.hints import BACKGROUND, OBJECT
@@ -15,7 +15,6 @@ from .blocks import Bytes, blocks
 from .images import ImageFile
 from .output import label_colours
 
-_LEGEND = 20  # pixels
 _HEAT = np.array([[70, 90, 200], [190, 60, 170], [255, 90, 40], [255, 255, 120]])
 
 
@@ -92,26 +91,6 @@ def blame_map(truth: Mask, blame: Floats) -> Image.Image:
         heat = 1 + np.log10(blame[wrong] / np.quantile(blame[wrong], 0.999)) / 2
         canvas[wrong] = _heat(heat)
     return Image.fromarray(canvas)
-
-
-def width_map(mask: Mask, chords: Floats, widths: Floats, unit: str) -> Image.Image:
-    """The mask in grey under its centre lines, which go from blue to yellow as they get wider.
-
-    A volume is seen along its first axis.
-    """
-    flat = mask.reshape(-1, *mask.shape[-2:]).max(axis=0)
-    canvas = np.full((len(flat) + _LEGEND, max(flat.shape[1], 240), 3), 15, np.uint8)
-    canvas[: len(flat), : flat.shape[1]][flat] = 75
-    canvas[-15:-5, 25:125] = _heat(np.linspace(0, 1, 100))
-    picture, top = Image.fromarray(canvas), float(widths.max(initial=0))
-    pen = ImageDraw.Draw(picture)
-    for chord, colour in zip(
-        chords[..., :-3:-1].round(), _heat(widths / (top or 1)).tolist(), strict=True
-    ):
-        pen.line(chord.ravel().tolist(), tuple(colour), 1 + max(flat.shape) // 1500)
-    for left, text in ((10, "0"), (132, f"{top:.3g} {unit} wide")):
-        pen.text((left, len(flat) + 4), text, "white")
-    return picture
 
 
 def _heat(shares: Floats) -> Ints:

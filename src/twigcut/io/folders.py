@@ -23,6 +23,8 @@ OBJECTS = "objects"
 #: The same within a folder of masks that `segment` wrote.
 RESULT_OBJECTS = "twigcut-objects"
 MASKS = "masks", "images-gt"
+#: In a data set, in place of masks/: RSML or SWC.
+TRACINGS = "tracings"
 _STRAY_FOLDERS = (EDITS, RESULT_OBJECTS, "__MACOSX", "@eaDir")
 #: Files that are known to be no images. Any other that is not read is named.
 _DOCUMENTS = (".csv", ".db", ".ini", ".json", ".log", ".md", ".txt", ".xml", ".yaml", ".yml")
@@ -125,7 +127,13 @@ def match(
 
     Endings like ``_mask`` are ignored in the folder, and in `names` too if they `are_masks`.
     """
-    files = list_images(folder, skip, twins=True)
+    return match_files(names, list_images(folder, skip, twins=True), are_masks)
+
+
+def match_files(
+    names: Mapping[str, Path], files: Mapping[str, Path], are_masks: bool = False
+) -> dict[str, Path]:
+    """Match like `match`, among files that are listed already."""
     keys = {name: _key(_less_ending(name, image)) for name, image in names.items()}
     taken = set(keys.values())  # a file with another image's very name is that image's
     alike: dict[str, list[Path]] = {}

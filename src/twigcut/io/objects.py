@@ -18,8 +18,9 @@ from ..errors import FileError
 from . import folders
 from .classes import ClassList
 from .convention import Convention
-from .dataset import Entry, by_class, open_dataset
+from .dataset import Entry, by_class, fitted_painting, open_dataset
 from .edits import has_edits
+from .images import ImageFile
 from .marks import read_painting
 from .masks import read_mask
 
@@ -32,7 +33,7 @@ class Labelled:
     """One image's masks."""
 
     name: str
-    #: The image's file name if there is one, and else the mask's; with its subfolders.
+    #: The image's file name in a data set, and else the mask's; with its subfolders.
     file: str
     mask: Path
     read_mask: Callable[[], Ints]
@@ -89,14 +90,21 @@ def classes_of(objects: Ints, labels: Ints) -> dict[int, int]:
     return {k: int(labels[box][objects[box] == k].max()) for k, box in boxes if box}
 
 
-def find_labelled(source: Path, said: Convention, skip: Path | None = None) -> list[Labelled]:
+def find_labelled(
+    source: Path, said: Convention, skip: Path | None = None, images: Path | None = None
+) -> list[Labelled]:
     """Find the masks in a file, a folder or a data set, given what the user `said` of them."""
     folders.require_path(source)
     if (source / "images").is_dir() or has_edits(source):
+        if images:
+            raise FileError(f"{source} is a data set, which has its own images; drop --images")
         return _of_dataset(source, said)
     root, masks = source.parent, {folders.stem_of(source): source}
     if source.is_dir():
-        root, masks = source, folders.list_images(source, filter(None, [skip]))
+        root, masks = source, folders.list_images(source, filter(None, [skip, images]))
+    photos = folders.match(masks, images, filter(None, [source, skip]), True) if images else {}
+    if images:
+        folders.require_all([path for name, path in masks.items() if name not in photos], images)
     convention = said.with_classes_of(source).settle(masks.values())
     convention.require_objects(next(iter(masks.values())))
     return [
@@ -104,9 +112,10 @@ def find_labelled(source: Path, said: Convention, skip: Path | None = None) -> l
             name,
             path.relative_to(root).as_posix(),
             path,
-            partial(_read_labels, path, convention),
+            partial(_read_labels, path, convention, photos.get(name)),
             not convention.has_instances or find_objects(root, name) is not None,
             convention.has_plain,
+            image=photos.get(name),
             objects=find_objects(root, name),
             classes=convention.classes,
         )
@@ -114,7 +123,9 @@ def find_labelled(source: Path, said: Convention, skip: Path | None = None) -> l
     ]
 
 
-def _read_labels(path: Path, convention: Convention) -> Ints:
+def _read_labels(path: Path, convention: Convention, image: Path | None) -> Ints:
+    if image:
+        return convention.apply(fitted_painting(path, ImageFile(image)))
     return convention.apply(read_painting(path, max_pixels=MAX_VALUES))
 
 

@@ -15,6 +15,8 @@ FILE_UNITS = "file units"
 SCALE_TAG = "twigcut-pixel-size"
 _MM_PER_INCH = 25.4
 _LEAST, _MOST = 1e-9, 1e9  # what a TIFF can state
+#: 1, 2, 5, 10, 20 and so on, across the sizes that a pixel or an image can have.
+ROUND_SIZES = np.array([float(f"{k}e{power}") for power in range(-9, 15) for k in (1, 2, 5)])
 
 _PREFIXES = {
     "pico": "p",
@@ -67,6 +69,11 @@ class Scale(NamedTuple):
         return (
             cls() if not any(found) or (unit, {*found}) == (FILE_UNITS, {1}) else cls(found, unit)
         )
+
+    @classmethod
+    def of_unit(cls, unit: str) -> "Scale":
+        """Make the scale of coordinates that are in this unit."""
+        return cls((1.0,), _standard(unit))
 
     def converted(self, unit: str) -> "Scale":
         """Return it in another unit of length, or as it is if either is none."""
