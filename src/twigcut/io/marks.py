@@ -220,7 +220,8 @@ class _Reader:
             greys = dict(zip(numbers, numbers, strict=True))
         marks = [Mark(n, (greys[n], greys[n], greys[n]) if n in greys else None) for n in numbers]
         exact = Painting(self.path, header, found.index, marks)
-        if not is_lossy and (len(marks) < 4 or exact.is_own or numbers[0] < 0):
+        may_be_soft = self.raster.values.dtype.str[1:] in ("u1", "u2", "f4", "f8")
+        if not is_lossy and (len(marks) < 4 or exact.is_own or not may_be_soft or numbers[0] < 0):
             return exact
         layout = Layout.SOFT if is_lossy else classify_layout(values)
         is_faint = numbers[-1] < full_scale(found.values) / 2
@@ -286,7 +287,7 @@ class _Reader:
         for turn in dict.fromkeys([header.orientation, image.header.orientation, UPRIGHT]):
             if (photo := paint.match_photo(unturned(image.on_white, turn), copy)) is not None:
                 found = paint.recover_copy(photo, copy, self.raster.is_lossy)
-                is_exact = not self.raster.is_lossy and np.isin(found.values[1:], pack(copy)).all()
+                is_exact = len(np.unique(pack(copy[found.index > 0]))) < len(found.values)
                 turned_header = replace(header, orientation=turn)
                 return replace(self._paint(found, not is_exact), header=turned_header)
         return None

@@ -4,7 +4,7 @@ Each pixel is taken to be its ground, which is plain, transparent or the photo, 
 over it. Paints are told apart by hue, since a thin coat only looks like a lighter shade.
 """
 
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from scipy import ndimage
 from .._utils.arrays import Floats, Ints, Mask
 from .._utils.components import label_components
 from ..errors import InputError
-from .blocks import Bytes, gap_between, sampled
+from .blocks import Bytes, blocks, gap_between, sampled
 from .runs import TRANSPARENT, Indexed, count_values, is_trimap, pack, unpack
 
 MAX_PAINTS = 64
@@ -73,19 +73,19 @@ def recover_copy(photo: Bytes, copy: Bytes, is_lossy: bool) -> Indexed:
     gaps = sampled(gap)
     noise, most = np.quantile(gaps[gaps <= max(20, gaps.min())], [0.6, 0.95]).tolist()
     least = max(40 if is_lossy or most else 12, 6 * noise)
-    paints, counts = np.unique(pack(copy[gap > least]), return_counts=True)
+    paints = np.unique(pack(copy[gap > least]))
     # A hard, opaque brush leaves no colour but its own, while blends vary with the photo.
     if not is_lossy and len(paints) < MAX_PAINTS and not _has_blends(photo, copy, gap > least):
-        codes = np.where(gap > 0, pack(copy), TRANSPARENT)
-        values = np.append(TRANSPARENT, paints)
-        index = np.searchsorted(values, codes).clip(max=len(counts)).astype(np.uint8)
-        return Indexed(index * (values[index] == codes), values)
+        index, codes = np.zeros(gap.shape, np.uint8), pack(copy[gap > 0])
+        index[gap > 0] = (np.searchsorted(paints, codes) + 1) * np.isin(codes, paints)
+        return Indexed(index, np.append(TRANSPARENT, paints))
     painted = _find_painted(gap, least, is_lossy)
     if is_lossy:  # the photo's own sharp edges ring too, and leave specks
-        specks = label_components(painted)[0]
-        is_speck = (np.bincount(specks.ravel()) < _STROKE)[specks] & painted
-        edges = ndimage.morphological_gradient(photo, (7, 7, 1)).max(axis=-1)
-        painted &= ~is_speck | (gap > np.maximum(edges, ndimage.maximum_filter(gap, 13)) // 3 * 2)
+        strokes = label_components(painted)[0][painted]
+        rivals = ndimage.morphological_gradient(photo, (7, 7, 1))[painted].max(axis=-1)
+        rivals = np.maximum(rivals, ndimage.maximum_filter(gap, 13)[painted])
+        is_stroke = np.bincount(strokes)[strokes] >= _STROKE
+        painted[painted] = is_stroke | (gap[painted] > rivals // 3 * 2)
     return _sort(copy, photo, painted, gap, is_lossy, TRANSPARENT)
 
 
@@ -116,14 +116,25 @@ def match_photo(photo: NDArray[Any], copy: Bytes) -> Bytes | None:
     if len(np.unique(pack(sampled(copy)))) < 33:  # flat marks would fit some curve too
         return None
     # A viewer maps deep or dim values to its 8 bits.
-    toned = np.dstack([_fit_tones(photo[..., c], copy[..., c]) for c in range(copy.shape[2])])
-    if photo.dtype == np.uint8 and np.median(gap_between(sampled(toned), sampled(photo))) <= 3:
-        toned = photo
-    return toned if _resembles(sampled(toned), sampled(copy), 20) else None
+    seen, few = sampled(copy), sampled(photo)
+    curves = [_fit_tones(few[..., c], seen[..., c]) for c in range(seen.shape[2])]
+    toned = _apply_tones(few, curves)
+    is_plain = photo.dtype == np.uint8 and np.median(gap_between(toned, few)) <= 3
+    if not _resembles(few if is_plain else toned, seen, 20):
+        return None
+    return photo if is_plain else _apply_tones(photo, curves)
 
 
-def _fit_tones(plane: NDArray[Any], copy: Bytes) -> Bytes:
-    values, tones = np.nan_to_num(sampled(plane)).ravel().astype(float), sampled(copy).ravel()
+def _apply_tones(photo: NDArray[Any], curves: list[Floats]) -> Bytes:
+    toned = np.empty(photo.shape, np.uint8)
+    for rows, c in product(blocks(photo.shape[:2]), range(len(curves))):
+        toned[rows, :, c] = np.rint(np.nan_to_num(np.interp(photo[rows, :, c], *curves[c])))
+    return toned
+
+
+def _fit_tones(plane: NDArray[Any], copy: Bytes) -> Floats:
+    """Return two rows: the middle of each range of values, and its usual tone in the copy."""
+    values, tones = np.nan_to_num(plane).ravel().astype(float), copy.ravel()
     # A narrow range of values may lie wholly under a stroke, so wide ones first find the paint.
     for n_even in (0, 33):
         edges = [*np.quantile(values, np.linspace(0, 1, 33)), *np.linspace(0, values.max(), n_even)]
@@ -131,7 +142,7 @@ def _fit_tones(plane: NDArray[Any], copy: Bytes) -> Bytes:
         curve = [ndimage.median(each, bins, np.unique(bins)) for each in (values, tones * 1.0)]
         is_plain = np.abs(np.interp(values, *curve) - tones) < 60
         values, tones = (values[is_plain], tones[is_plain]) if is_plain.any() else (values, tones)
-    return np.rint(np.nan_to_num(np.interp(plane, *curve))).astype(np.uint8)
+    return np.array(curve)
 
 
 def _resembles(photo: Bytes, copy: Bytes, tolerance: int) -> bool:
@@ -195,7 +206,9 @@ def _sort(
     if ground is not None:
         size = 5 if is_lossy else 1  # a JPEG has its hues at half the resolution
         under = _pick(ground, painted)
-        full = _extend(_pick(ground, painted, size), _pick(colours, painted, size))
+        full = _extend(
+            _pick(ground, painted, size) if on_photo else under, _pick(colours, painted, size)
+        )
     hues = np.column_stack(
         [full - 0.6 * full.mean(axis=1, keepdims=True) - 51, 0 * full[:, 0] + 30]
     )
