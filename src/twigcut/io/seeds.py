@@ -83,7 +83,7 @@ class Strokes:
         self.painting, self.named, marks = painting, named, painting.marks
         most = MAX_PAINTS if marks[-1].number is None else MAX_LABELS + 1
         if len(marks) > most:
-            raise FileError(f"{painting.path} has more than {most - 1:,} marks; use fewer")
+            raise FileError(f"{painting.path} has more than {most - 1:,} labels; use fewer")
         if marks[0].number == -1:
             raise FileError(f"{painting.path} holds -1; leave unmarked pixels at 0")
         has_three = len(marks) == 3 and (marks[0].number, marks[2].number) == (0, 255)
