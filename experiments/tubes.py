@@ -10,7 +10,7 @@ from tests.helpers.tubes import random_volume
 
 from .tables import table
 
-NUMBERS = range(1000, 1500)  # the method was tuned on the first 300
+NUMBERS = range(2000, 2500)  # the method was tuned on lower ones
 
 
 def ours(drawing):
@@ -29,7 +29,7 @@ def with_skan(drawing):
 
 
 def with_kimimaro(drawing):
-    """Its defaults are in nanometres. This is the best of six settings, on other volumes."""
+    """Its defaults are in nanometres. Six settings for pixels did alike on other volumes."""
     found = kimimaro.skeletonize(
         drawing.mask.astype(np.uint8),
         {"scale": 1.5, "const": 6, "pdrf_scale": 100_000, "pdrf_exponent": 4},

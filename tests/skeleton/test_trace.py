@@ -39,6 +39,14 @@ def test_a_cylinder_along_an_axis(radius):
     assert found.widths == pytest.approx(2 * radius, abs=0.2)
 
 
+@pytest.mark.parametrize("direction", [(1, 0, 1), (1, 1, 1), (2, 1, 0), (1, 1, 0.05)])
+@pytest.mark.parametrize("radius", [2, 5, 8])
+def test_a_tube_along_a_diagonal_of_the_grid(direction, radius):
+    path = np.outer([0, 120], direction) / np.linalg.norm(direction) + [14.3, 14.2, 14.1]
+    found = twigcut.trace(draw([Tube(path, radius)], (path[1] + 14).astype(int)))
+    assert found.lengths == pytest.approx([120], rel=0.03)
+
+
 def test_paths_are_finer_than_pixels_and_widths_follow_a_taper():
     y, x = np.indices((80, 300))
     middle, half = 30.3 + x / 17, 1.5 + x / 50

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._utils.arrays import Floats, Ints, Mask
-from .chains import Chains, dot, label_components, offsets_of, ranges, unit
+from .chains import Chains, dot, label_components, norm, offsets_of, ranges, unit
 from .curves import least_reach
 from .ends import Ends
 from .junctions import NONE, Junctions
@@ -55,9 +55,13 @@ def split_strands(
     # Only now are lengths and widths known well enough to tell the last spurs.
     is_bare = np.ones(len(limits), bool)
     is_bare[parents[is_side]] = is_bare[lines.chains.owners(crossings)] = False
-    radii = (strands.widths[ends.meetings] * is_side).max(axis=1) / 2
+    is_spur = is_bare & is_side.any(axis=1) & is_tip.any(axis=1)
+    twigs, side = np.flatnonzero(is_spur), is_side[is_spur].argmax(axis=1)
+    meetings, tips = ends.meetings[twigs, side], lines.points[limits[twigs, 1 - side]]
+    radii, lengths = strands.widths[meetings] / 2, lines.lengths[twigs]
     least = least_reach(radii, spacing) if min_branch is None else min_branch
-    is_spur = is_bare & is_side.any(axis=1) & is_tip.any(axis=1) & (lines.lengths < least)
+    heights = norm(np.cross(tips - strands.points[meetings], strands.tangents[meetings])) - radii
+    is_spur[twigs] = (lengths < least) | ((heights < least / 2) & (lengths < 3 * least))
     least = np.maximum(ROUND * strands.widths[ends.anchors[:, 0]], 1)
     is_dot = is_bare & is_tip.all(axis=1) & (lines.lengths < least)
     is_side[is_spur] = False

@@ -113,29 +113,28 @@ def _peel(
                     n_left += is_open
                     n_exposed += is_open & (values[at(voxel + step)] <= PEELED)
                 n_listed = n_left
-                n_ends = 0
+                # All are judged before any goes, or a slit could run through a sheet in one pass.
+                n_going = 0
                 for i in range(n_exposed):
                     voxel = exposed[at(i)]
                     held = neighbours(voxel)
                     kind = kind_of(held)
-                    if kind == _MIDDLE:
-                        values[at(voxel)] += 1
-                    elif kind == _REMOVABLE and not held & (held - 1):
-                        exposed[at(n_ends)] = voxel
-                        n_ends += 1
-                    elif kind == _REMOVABLE and values[at(voxel - step)] > PEELED:
+                    values[at(voxel)] += kind == _MIDDLE
+                    # An end goes whichever way it points, or it would trail as the rest recedes.
+                    is_backed = (values[at(voxel - step)] > PEELED) | (held & (held - 1) == 0)
+                    exposed[at(n_going)] = voxel
+                    n_going += (kind == _REMOVABLE) & is_backed
+                for i in range(n_going):
+                    voxel = exposed[at(i)]
+                    if kind_of(neighbours(voxel)) == _REMOVABLE:
                         values[at(voxel)] = PEELED
                         for k in range(2 * n_axes):
                             other = voxel + directions[k >> 1] * (2 * (k & 1) - 1)
                             if values[at(other)] == INNER:
                                 values[at(other)], surface[at(n_listed)] = LISTED, other
                                 n_listed += 1
-                        for k in range(n_directions):
-                            is_idle[k] = False
-                # An end goes whichever way it points, or it would trail behind as the rest recedes.
-                for i in range(n_ends):
-                    if neighbours(exposed[i]):
-                        values[at(exposed[i])] = PEELED
+                for k in range(n_directions if n_going else 0):
+                    is_idle[k] = False
 
     # Where curves meet or turn, some that were kept are not needed after all.
     n_left = 0

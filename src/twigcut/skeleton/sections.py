@@ -15,8 +15,9 @@ from .chains import unit
 from .peeling import PEELED
 from .voxels import Voxels
 
-#: In radii: how far the core of a round end leads its rim, and its mean end lies past its centre.
-ROUND_ENDS = {2: (0.27, 0.81), 3: (0.31, 0.70)}
+#: In radii: the core of an end; how far that leads the rim if the end is round; and how far a round
+#: end then reaches past its centre on average.
+ROUND_ENDS = {2: (0.55, 0.27, 0.81), 3: (0.7, 0.31, 0.7)}
 REACH = {2: 2.0, 3: 4.0}  # of a section, in inscribed radii; a tube may be flat
 _VISITED = 128
 _FIRST_TAG, _N_TAGS = PEELED + 1, 113
@@ -61,7 +62,8 @@ def measure_ends(
     farther the line's core reaches than its rim.
     """
     voxel, extent = voxels.spacing.max(), _voxel_extent(voxels, tangents)
-    core = np.maximum(0.55 * radii, 0.75)
+    share, lead, depth = ROUND_ENDS[voxels.ndim]
+    core = np.maximum(share * radii, 0.75)
     limits = [-extent, ways + 3 * radii + 5 * voxel, 1.4 * radii + 1.5 * voxel, core, extent]
     # The line may curve, so a first look aims at the middle of what is left.
     sums = _sum_over(voxels, starts, points, tangents, limits)
@@ -76,7 +78,6 @@ def measure_ends(
     )
     mean, inner, outer = (2 * each / np.maximum(total, 1e-9) for total, each in parts)
     has_both = (core_volume > 0) & (volume > core_volume + 1e-9)
-    lead, depth = ROUND_ENDS[voxels.ndim]
     roundness = (inner - outer) * has_both / (lead * radii)
     # An end of few voxels hardly shows its form, and gets something between the two.
     is_round = np.clip(0.5 + (roundness - 0.42) * np.minimum(radii / voxel, 5), 0, 1)
