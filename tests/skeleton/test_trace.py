@@ -177,6 +177,24 @@ def test_a_gap_is_bridged_only_where_the_image_shows_the_line(ndim, faint, is_br
         assert twigcut.trace(mask, image=1.0 * whole, max_gap=15).cleaned.gaps == 0
 
 
+@pytest.mark.parametrize(("gap", "n_bridged"), [(3, 1), (12, 0)])
+def test_only_a_short_gap_is_bridged_within_a_haze(gap, n_bridged):
+    mask = np.zeros((120, 160), bool)
+    mask[20:28, 10:150] = mask[28 + gap : 110, 78:81] = True
+    image = mask * 1.0
+    image[28 : 28 + gap, 10:150] = 1
+    assert twigcut.trace(mask, image=image).cleaned.gaps == n_bridged
+
+
+@pytest.mark.parametrize(("n_long", "n_specks"), [(1, 0), (12, 1)])
+def test_a_short_piece_is_a_speck_only_beside_a_whole_system(n_long, n_specks):
+    mask = np.zeros((160, 320), bool)
+    mask[10 : 10 * n_long + 3, 10:13] = mask[150:153, 100:120] = True
+    for k in range(1, n_long + 1):
+        mask[10 * k : 10 * k + 3, 10:310] = True
+    assert twigcut.trace(mask).cleaned.specks == n_specks
+
+
 def test_a_lateral_is_bridged_to_its_parent_but_no_line_runs_along_an_edge():
     whole = np.zeros((120, 160), bool)
     whole[20:28, 10:150] = whole[28:110, 78:81] = True

@@ -46,6 +46,11 @@ def test_a_side_root_that_ends_above_the_base_is_no_origin():
     assert forest.roots[0].points[[0, -1], 0] == pytest.approx([20, 300], abs=2)
 
 
+def test_a_flat_line_starts_at_the_left_and_not_at_its_highest_twig():
+    forest = find(draw_tubes([([(100, 10), (104, 290)], 4), ([(102, 150), (85, 170)], 4)]))
+    assert forest.roots[0].points[[0, -1], 1] == pytest.approx([10, 290], abs=2)
+
+
 def test_neurites_start_at_the_soma():
     ends = [(30, 120), (200, 280), (290, 60)]
     soma = [(160, 150), (161, 150)], 30

@@ -13,6 +13,7 @@ from .voxels import Voxels
 SPUR_PIXELS, SPUR_SHARE = 3.0, 0.8
 # A speck is shorter than so many pixels or radii, and than this share of the longest component.
 SPECK_PIXELS, SPECK_RADII, SPECK_SHARE = 10, 5, 0.25
+CRUMB_RADII, CRUMB_SHARE = 20, 0.01  # beside a whole root system, longer pieces are specks too
 
 
 class Curves(NamedTuple):
@@ -106,4 +107,5 @@ def find_specks(curves: Curves, min_piece: float | None) -> Mask:
     if min_piece is not None:
         return extents < min_piece
     least = np.maximum(SPECK_PIXELS, SPECK_RADII * radii)
-    return extents < np.minimum(least, SPECK_SHARE * extents.max())
+    is_crumb = extents < np.minimum(CRUMB_RADII * radii, CRUMB_SHARE * extents.max())
+    return is_crumb | (extents < np.minimum(least, SPECK_SHARE * extents.max()))

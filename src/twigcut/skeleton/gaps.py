@@ -20,6 +20,7 @@ SHORTEST_LINE = 5  # pixels; a shorter one has no direction
 # all the way. It must also stand out by so many deviations of the noise, as the best path through
 # noise does not.
 LEAST_MEAN, LEAST_ANYWHERE, LEAST_DEVIATIONS = 0.2, 0.08, 2.5
+SHORT_GAP_PIXELS, LEAST_IF_SHORT = 4, 0.5  # a short gap is this and the line's width at most
 
 
 class _Tip(NamedTuple):
@@ -98,8 +99,13 @@ def _find_bridge(voxels: Voxels, image: NDArray[Any], tip: _Tip, longest: float)
     costs, _ = search.find_costs(tip.behind[:1] - low, ends, find_all_ends=False)
     path = np.array(search.traceback(tuple(ends[costs[tuple(ends.T)].argmin()])))
     is_gap = ~inside[tuple(path.T)]
-    if not 0 < norm(np.diff(path, axis=0) * spacing)[is_gap[1:]].sum() <= longest:
+    gap = norm(np.diff(path, axis=0) * spacing)[is_gap[1:]].sum()
+    if not 0 < gap <= longest:
         return None
+
+    # Between two lines that nearly touch, their own blur leaves no surroundings to compare with.
+    if gap <= SHORT_GAP_PIXELS + 2 * tip.radius and likeness[tuple(path.T)].min() > LEAST_IF_SHORT:
+        return path + low
 
     is_far = np.ones(inside.shape, bool)
     is_far[tuple(path[is_gap].T)] = False

@@ -139,7 +139,8 @@ def _sample(
     """
     chains, arcs = paths.chains, paths.arcs
     starts, stops = arcs[chains.limits].T
-    counts = np.ceil((stops - starts) / np.maximum(STEP_PIXELS, STEP_RADII * radii)).clip(2)
+    least = max(STEP_PIXELS, voxel / 8)  # so that the samples are few however long the voxels
+    counts = np.ceil((stops - starts) / np.maximum(least, STEP_RADII * radii)).clip(2)
     samples, steps = Chains.consecutive(counts.astype(int) + 1), (stops - starts) / counts
     ways = samples.spread(starts) + ranges(0 * samples.sizes, samples.sizes) * samples.spread(steps)
     nearest = np.rint(np.interp(ways, arcs, np.arange(len(arcs)))).astype(int)

@@ -23,6 +23,7 @@ _TURN_COST = 60  # in usual widths
 _ACUTE = np.radians(50)  # the most by which a root turns to run along another, or to leave it
 _RIDE = 4  # times its own length, which a root runs along another at most
 _BUNDLE = 1.1  # times as wide as a root: what holds another one too
+_FLAT = 5  # times as wide as high: such a tree has no top, and starts at the left
 _NEAR_SIDE = 0.05  # of a tree's extent
 _TRUNK, _SOMA = 1.6, 2.5  # times as wide as what they are compared with
 
@@ -75,7 +76,7 @@ def find_roots(
     origin
         Where the trees start: ``"top"``, ``"bottom"``, ``"left"``, ``"right"``, or at the node
         nearest to a point of the tracing. By default at a soma, or else at a tip that is far
-        thicker than the top one, or else at the top.
+        thicker than the top one, or else at the top; a flat tree at the left.
     overlap
         Let a root that runs into another go along it, to where they part. That stretch then counts
         for both. Without this, every branch is in exactly one root.
@@ -126,6 +127,10 @@ def _choose_origins(tracing: Tracing, graph: _Graph, origin: str | Floats | None
         return [int(nodes[norm(tracing.nodes[nodes] - origin).argmin()]) for nodes in groups]
     axis, sign = SIDES[origin or "top"]
     depths = sign * tracing.nodes[:, axis]
+    for nodes in groups * (origin is None):
+        height, width = np.ptp(tracing.nodes[nodes, -2:], axis=0)
+        if width > _FLAT * height:
+            depths[nodes] = tracing.nodes[nodes, -1]
     # A side root may end higher than the main one starts, so that is followed back from far away.
     _, detours = _direct(graph, [int(nodes[depths[nodes].argmax()]) for nodes in groups])
     costs = detours + 2 * depths + 1.5 * graph.turn_cost * (tracing.degrees > 1)

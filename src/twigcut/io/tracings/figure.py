@@ -28,7 +28,7 @@ _MARKS = {
     "crossing": ("#909090", "#ffffff"),
     "origin": ("#00c880", "#000000"),
 }
-_BRIDGE = "#00e0e0"
+_BRIDGE = "#30f030"
 
 
 def draw_tracing(
