@@ -115,7 +115,7 @@ def balls(shape: Shape, centres: Ints, radii: Floats, spacing: Floats) -> PixelS
 
 
 def _enumerate(sizes: Ints) -> tuple[Ints, Ints]:
-    """For every item of groups that have these sizes: its group, and its place in the group."""
+    """For every item of groups that have these sizes: its group, and its index in the group."""
     group = np.repeat(np.arange(len(sizes)), sizes)
     return group, np.arange(len(group)) - (np.cumsum(sizes) - sizes)[group]
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._utils.arrays import Floats, Ints, Mask
-from .chains import Chains, dot, label_components, norm, offsets_of, ranges, unit
+from .chains import Chains, dot, label_vertices, norm, offsets_of, ranges, unit
 from .curves import least_reach
 from .ends import Ends
 from .junctions import NONE, Junctions
@@ -104,7 +104,7 @@ def _find_crossings(strands: Strands, junctions: Junctions, lines: _Lines) -> In
 
 def _split(strands: Strands, lines: _Lines, marks: Ints, links: Ints) -> tuple[Branches, Ints]:
     """The branches between marked points, and their strands. Linked points are one node."""
-    n_nodes, node = label_components(marks.searchsorted(links), len(marks))
+    n_nodes, node = label_vertices(marks.searchsorted(links), len(marks))
     nodes, hosts = np.empty((n_nodes, 3)), np.setdiff1d(links[:, 1], links[:, 0])
     nodes[node] = lines.points[marks]
     nodes[node[marks.searchsorted(hosts)]] = lines.points[hosts]

@@ -94,7 +94,7 @@ def unit(vectors: Floats) -> Floats:
     return vectors / np.maximum(norm(vectors), 1e-12)[..., np.newaxis]
 
 
-def label_components(edges: Ints, n_vertices: int) -> tuple[int, Ints]:
+def label_vertices(edges: Ints, n_vertices: int) -> tuple[int, Ints]:
     """How many connected components there are, and that of each vertex."""
     graph = sparse.coo_array((np.ones(len(edges), bool), edges.T), (n_vertices, n_vertices))
     count, labels = connected_components(graph, directed=False)

@@ -27,16 +27,18 @@ def links(energy: Energy, labels: Ints, objects: Iterable[int]) -> Ints:
 
 
 def without_islands(labels: Ints, seeds: Ints, objects: Iterable[int]) -> Ints:
-    """Pieces of an object that hold none of its seeds go to the nearest label that stays.
+    """Components of an object that hold none of its seeds go to the nearest label that stays.
 
-    An object with no seeds keeps its largest piece.
+    An object with no seeds keeps its largest component.
     """
     dropped = np.zeros(labels.shape, bool)
     for label in objects:
-        pieces, _ = label_components(labels == label)
-        marked = pieces[seeds == label + 1]
-        kept = marked if len(marked) else np.bincount(pieces.ravel(), minlength=2)[1:].argmax() + 1
-        dropped |= (pieces > 0) & ~np.isin(pieces, kept)
+        components, _ = label_components(labels == label)
+        marked = components[seeds == label + 1]
+        kept = (
+            marked if len(marked) else np.bincount(components.ravel(), minlength=2)[1:].argmax() + 1
+        )
+        dropped |= (components > 0) & ~np.isin(components, kept)
     if not dropped.any():
         return labels
     return fill_from_nearest(labels, dropped)

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from .._utils.arrays import Floats, Ints, Mask
-from .chains import Chains, label_components, norm
+from .chains import Chains, label_vertices, norm
 from .peeling import PEELED, peel
 from .voxels import Voxels
 
@@ -38,15 +38,13 @@ class Curves(NamedTuple):
         edges, points, radii = np.vstack(pairs), voxels.positions(indices), voxels.radii(indices)
         is_joint = np.bincount(edges.ravel(), minlength=n) > 2
         joints, n_joint_ends = np.flatnonzero(is_joint), np.add(*is_joint.view(np.uint8)[edges.T])
-        count, junction = label_components(
-            joints.searchsorted(edges[n_joint_ends == 2]), len(joints)
-        )
+        count, junction = label_vertices(joints.searchsorted(edges[n_joint_ends == 2]), len(joints))
         order = np.argsort(radii[joints], kind="stable")
         deepest, vertex = np.empty(count, np.int64), np.arange(n)
         deepest[junction[order]] = joints[order]
         vertex[joints] = deepest[junction]
         chains = Chains.of(vertex[edges[n_joint_ends < 2]], n)
-        return cls(indices, points, radii, chains, label_components(edges, n)[1])
+        return cls(indices, points, radii, chains, label_vertices(edges, n)[1])
 
     @property
     def degrees(self) -> Ints:

@@ -8,7 +8,7 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from .._utils.arrays import Ints
-from .chains import label_components, norm, unit
+from .chains import label_vertices, norm, unit
 from .curves import Curves
 from .junctions import Arms
 from .voxels import Voxels
@@ -132,7 +132,7 @@ def _with_bridges(
     starts, paths, stops, radii = zip(*bridges, strict=True)
     sizes, indices = list(map(len, paths)), np.vstack(paths) @ voxels.strides
     joined = curves.components[np.column_stack([starts, stops])]
-    merged = label_components(joined, int(curves.components.max()) + 1)[1]
+    merged = label_vertices(joined, int(curves.components.max()) + 1)[1]
     return curves._replace(
         indices=np.append(curves.indices, np.where(voxels.values[indices] > 0, indices, -1)),
         points=np.vstack([curves.points, voxels.positions(indices)]),

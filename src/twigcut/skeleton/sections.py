@@ -94,14 +94,16 @@ def _sum_over(
     probes = np.column_stack([points - voxels.positions(starts), tangents, *limits])
     steps = voxels.steps
     given = frozen(starts, np.int64), frozen(probes, float), steps @ voxels.strides
-    return _flood(voxels.values, *given, steps * voxels.spacing, voxels.area)
+    farthest = np.abs(probes[:, [0, 1, 2, 6, 7, 8]]).sum(axis=1).max(initial=0)
+    box = np.prod(2 * farthest / voxels.spacing[-voxels.ndim :] + 2 * voxels.spacing.max() + 5)
+    return _flood(voxels.values, *given, steps * voxels.spacing, int(min(voxels.area, box)))
 
 
 @kernel
 def _flood(
-    values: Ints, starts: Ints, probes: Floats, around: Ints, moves: Floats, area: int
+    values: Ints, starts: Ints, probes: Floats, around: Ints, moves: Floats, most: int
 ) -> Floats:
-    """Sum over the voxels that are joined to each start within a piece of a cylinder.
+    """Sum over the voxels that are joined to each start within a cylinder, `most` at the most.
 
     A probe is its centre as seen from the start, its axis, its back, front and radius, the radius
     of its core, and a voxel's extent along the axis. The sums start with a weight and its three
@@ -110,19 +112,19 @@ def _flood(
     its moment along the axis, and those two within the core.
     """
     sums, ahead = np.zeros((len(starts), 7)), np.empty(len(around))
-    queue, places = np.empty(area, np.int64), np.empty((area, 4))
+    queue, offsets = np.empty(most, np.int64), np.empty((most, 4))
     for i in range(len(starts)):
         cz, cy, cx, tz, ty, tx, back, front, radius, core, extent = probes[i]
         for k in range(len(around)):
             ahead[k] = moves[k, 0] * tz + moves[k, 1] * ty + moves[k, 2] * tx
         queue[0], taken, queued = starts[i], 0, 1
-        places[0, 0], places[0, 1], places[0, 2] = -cz, -cy, -cx
-        places[0, 3] = -(cz * tz + cy * ty + cx * tx)
+        offsets[0, 0], offsets[0, 1], offsets[0, 2] = -cz, -cy, -cx
+        offsets[0, 3] = -(cz * tz + cy * ty + cx * tx)
         own = values[at(starts[i])] = values[at(starts[i])] | _VISITED
         total = by_z = by_y = by_x = 0.0
         while taken < queued:
             voxel, row = queue[at(taken)], at(taken)
-            z, y, x, along = places[row, 0], places[row, 1], places[row, 2], places[row, 3]
+            z, y, x, along = offsets[row, 0], offsets[row, 1], offsets[row, 2], offsets[row, 3]
             taken += 1
             squared = z * z + y * y + x * x - along * along
             is_beyond = squared > radius * radius and taken > 1
@@ -148,9 +150,9 @@ def _flood(
                 if is_new & (there < front) & ((there > back) | (there > along)):
                     values[other] |= _VISITED
                     row = at(queued)
-                    queue[row], places[row, 3] = other, there
-                    places[row, 0], places[row, 1] = z + moves[k, 0], y + moves[k, 1]
-                    places[row, 2] = x + moves[k, 2]
+                    queue[row], offsets[row, 3] = other, there
+                    offsets[row, 0], offsets[row, 1] = z + moves[k, 0], y + moves[k, 1]
+                    offsets[row, 2] = x + moves[k, 2]
                     queued += 1
         for k in range(queued):
             values[at(queue[k])] -= _VISITED

@@ -78,14 +78,14 @@ def _rules(method: Method) -> tuple[Mask, Mask]:
 
 def _thinned(mask: Mask, method: Method) -> Mask:
     held, (goes, still_goes) = np.pad(mask, 1), _rules(method)
-    edge, looks = np.flatnonzero(inner_boundary(held)), np.zeros(held.size, np.uint8)
+    edge, checks = np.flatnonzero(inner_boundary(held)), np.zeros(held.size, np.uint8)
     waiting, leaving = np.empty((2, np.count_nonzero(mask)), np.intp)
     n_waiting, around, flat = len(edge), _AROUND @ [held.shape[1], 1], held.reshape(-1)
-    waiting[:n_waiting], looks[edge] = edge, len(goes)
+    waiting[:n_waiting], checks[edge] = edge, len(goes)
     for rule in itertools.cycle(goes):
-        n_waiting, n_leaving = _choose(flat, around, rule, looks, waiting[:n_waiting], leaving)
+        n_waiting, n_leaving = _choose(flat, around, rule, checks, waiting[:n_waiting], leaving)
         chosen = np.sort(leaving[:n_leaving])
-        n_waiting = _remove(flat, around, still_goes, looks, len(goes), chosen, waiting, n_waiting)
+        n_waiting = _remove(flat, around, still_goes, checks, len(goes), chosen, waiting, n_waiting)
         if not n_waiting:
             break
     return held[1:-1, 1:-1]
@@ -93,18 +93,18 @@ def _thinned(mask: Mask, method: Method) -> Mask:
 
 @kernel
 def _choose(
-    held: Mask, around: Ints, goes: Mask, looks: Ints, waiting: Ints, leaving: Ints
+    held: Mask, around: Ints, goes: Mask, checks: Ints, waiting: Ints, leaving: Ints
 ) -> tuple[int, int]:
-    """Sort the waiting pixels into those that leave, and those that have `looks` left."""
+    """Sort the waiting pixels into those that leave, and those that have `checks` left."""
     n_staying = n_leaving = 0
     for pixel in waiting:
         code = 0
         for k in range(8):
             code |= held[at(pixel + around[k])] << k
-        looks[at(pixel)] = 0 if goes[code] else looks[at(pixel)] - 1
+        checks[at(pixel)] = 0 if goes[code] else checks[at(pixel)] - 1
         if goes[code]:
             leaving[n_leaving], n_leaving = pixel, n_leaving + 1
-        elif looks[at(pixel)]:
+        elif checks[at(pixel)]:
             waiting[n_staying], n_staying = pixel, n_staying + 1
     return n_staying, n_leaving
 
@@ -114,8 +114,8 @@ def _remove(
     held: Mask,
     around: Ints,
     goes: Mask,
-    looks: Ints,
-    n_looks: int,
+    checks: Ints,
+    n_checks: int,
     leaving: Ints,
     waiting: Ints,
     n_waiting: int,
@@ -130,9 +130,9 @@ def _remove(
         for k in range(0 if held[at(pixel)] else 8):
             other = pixel + around[k]
             if held[at(other)]:
-                if not looks[at(other)]:
+                if not checks[at(other)]:
                     waiting[n_waiting], n_waiting = other, n_waiting + 1
-                looks[at(other)] = n_looks
+                checks[at(other)] = n_checks
     return n_waiting
 
 

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from .._utils.arrays import Floats, Ints, as_floats
 from ..errors import InputError
-from .chains import Chains, label_components, norm, unit
+from .chains import Chains, label_vertices, norm, unit
 from .roots import Forest, Root
 from .tracing import Tracing
 
@@ -119,7 +119,7 @@ def find_roots(
 
 def _choose_origins(tracing: Tracing, graph: _Graph, origin: str | Floats | None) -> list[int]:
     """Return a node of each connected component, from the longest to the shortest."""
-    n_trees, trees = label_components(tracing.ends, len(tracing.nodes))
+    n_trees, trees = label_vertices(tracing.ends, len(tracing.nodes))
     lengths = np.bincount(trees[tracing.ends[:, 0]], tracing.lengths, n_trees)
     groups = np.split(trees.argsort(kind="stable"), np.bincount(trees).cumsum()[:-1])
     groups = [groups[tree] for tree in np.argsort(-lengths, kind="stable")]
