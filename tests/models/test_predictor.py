@@ -68,13 +68,11 @@ def test_it_works_in_a_folder_job(toy, dataset, beetles, run):
         assert (twigcut.read_mask(f"out/{each.name}.png") == thresholded(each.image)).all()
 
 
-def test_it_works_in_the_editor(toy, dataset, beetle):
-    place = server.Place(server.LOOPBACK, 8734)
-    app = routes.guarded(Project(dataset / "images", None), str(toy), place, "token")
-    session, expected = (
-        Session(TestClient(app, base_url=place.link("token"))),
-        thresholded(beetle.image),
-    )
+def test_it_works_in_the_editor(toy, dataset, beetle, tmp_path):
+    photos = shutil.copytree(dataset / "images", tmp_path / "photos")  # away from their masks
+    place, expected = server.Place(server.LOOPBACK, 8734), thresholded(beetle.image)
+    app = routes.guarded(Project(photos, None), str(toy), place, "token")
+    session = Session(TestClient(app, base_url=place.link("token")))
     session.do({"kind": "stroke", "tool": "background", "size": 1, "points": [[30, 32], [48, 32]]})
     expected[32, 30:49] = False
     assert (session.picture("mask", model="toy.json") == expected).all()

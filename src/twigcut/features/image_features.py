@@ -1,7 +1,6 @@
 """Hand-made features that depend on the image alone, each computed on first use."""
 
 import numpy as np
-from skimage.color import rgb2luv
 
 from .._utils.arrays import Floats, Ints
 from .._utils.jit import cached_property
@@ -44,6 +43,8 @@ class ImageFeatures:
     @cached_property
     def luv(self) -> Floats:
         """CIELUV, with the sRGB gamut scaled to [0, 1]."""
+        from skimage.color import rgb2luv  # slow to import, and only `paper` needs it
+
         luv = rgb2luv(self.image.rgb, channel_axis=0)
         return np.ascontiguousarray(((luv.T - _LUV_LOW) / _LUV_SPAN).T)
 

@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from .._utils.arrays import Floats, Ints, Mask
+from .._utils.tiling import split_into_strips
 from ..data.hints import BACKGROUND, OBJECT
 from ..data.prepared_image import PreparedImage
 from ..segmentation import matting
-from .blocks import Bytes, blocks
 from .images import ImageFile
 from .output import label_colours
+from .pixels import Bytes
 
 _HEAT = np.array([[70, 90, 200], [190, 60, 170], [255, 90, 40], [255, 255, 120]])
 
@@ -44,7 +45,7 @@ def tint_objects(image: ArrayLike, labels: Ints, seeds: Ints | None = None) -> B
 
 def _strips(picture: PreparedImage) -> Iterator[tuple[slice, Floats]]:
     """The colours of a few rows at a time, since all of them as floats may not fit in memory."""
-    for rows in blocks(picture.shape):
+    for rows in split_into_strips(picture.shape):
         yield rows, picture.tone.colours(picture.pixels[rows])
 
 

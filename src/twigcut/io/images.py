@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._utils.arrays import Shape
+from .._utils.tiling import split_into_strips
 from ..data.images import ImageOptions, mask_nodata
 from ..errors import FileError
-from .blocks import blocks
 from .formats import PICTURES, read_header, read_raster
 from .formats.raster import ChannelAxis, Header, Raster, full_value, turned
 from .scale import Scale
@@ -187,7 +187,7 @@ def shown(raster: Raster, backdrop: float | None = 1.0) -> NDArray[Any]:
     # Twelve bits in a 16-bit file have their white far below the file's.
     white = 255 if colours.dtype == np.uint8 else float(np.fmax.reduce(colours, axis=None)) or 1
     grey = white * (_choose_backdrop(colours, alpha, white) if backdrop is None else backdrop)
-    for rows in blocks(alpha.shape):
+    for rows in split_into_strips(alpha.shape):
         opacity = alpha[rows, ..., np.newaxis] / np.float32(full_value(alpha))
         if opacity.min() < 1:
             blend = colours[rows] * opacity + grey * (1 - opacity)
@@ -198,7 +198,7 @@ def shown(raster: Raster, backdrop: float | None = 1.0) -> NDArray[Any]:
 def _choose_backdrop(colours: NDArray[Any], alpha: NDArray[Any], white: float) -> float:
     """Choose the first on which next to nothing would vanish, or else the best."""
     hidden, half = np.zeros(len(_BACKDROPS)), alpha.max() / 2
-    for rows in blocks(alpha.shape):
+    for rows in split_into_strips(alpha.shape):
         seen = colours[rows][alpha[rows] > half] / np.float32(white)
         hidden += [(np.abs(seen - grey) < 0.15).all(axis=1).sum() for grey in _BACKDROPS]
     return _BACKDROPS[np.maximum(hidden, np.count_nonzero(alpha) / 1000).argmin()]

@@ -15,14 +15,15 @@ from PIL import ImageColor
 
 from .._utils.arrays import Ints, Mask
 from .._utils.limits import MAX_COLOURS, MAX_OBJECTS, MAX_PIXELS
+from .._utils.tiling import split_into_strips
 from ..data.soft_masks import Layout, classify_layout, full_scale, is_decided, is_probability
 from ..errors import FileError, InputError, naming
 from . import paint
 from .alignment import aligned
-from .blocks import Bytes, blocks, gap_between, sampled
 from .formats import read_raster
 from .formats.raster import UPRIGHT, Header, Raster, full_value, is_own, turned, unturned
 from .images import ImageFile, shown
+from .pixels import Bytes, gap_between, sampled
 from .runs import TRANSPARENT, Indexed, count_values, index_values, pack, unpack
 
 #: A mark as the user names it: a number, a colour's name, ``#rrggbb``, or (red, green, blue).
@@ -168,7 +169,10 @@ class _Reader:
         if raster.has_alpha or raster.palette is not None:
             values, alpha = values[..., :-1], _as_bytes(values[..., -1])
             alpha = None if alpha.min() == alpha.max() > 0 else alpha.reshape(-1, alpha.shape[-1])
-        if all((values[rows] == values[rows, ..., :1]).all() for rows in blocks(values.shape)):
+        if all(
+            (values[rows] == values[rows, ..., :1]).all()
+            for rows in split_into_strips(values.shape)
+        ):
             values = values[..., :1]
         if alpha is None and values.shape[-1] == 1:
             return self._read_greys(values[..., 0], image)
@@ -202,7 +206,7 @@ class _Reader:
     def _read_greys(self, values: NDArray[Any], image: ImageFile | None) -> Painting:
         is_lossy, header = self.raster.is_lossy and values.min() < values.max(), self.raster.header
         if values.dtype.kind == "f":
-            parts = (values[rows] for rows in blocks(values.shape))
+            parts = (values[rows] for rows in split_into_strips(values.shape))
             if all((np.abs(part - np.rint(part)) < _WHOLE).all() for part in parts):
                 values = np.rint(values).astype(np.int32 if abs(values).max() < 2**31 else np.int64)
             elif is_probability(values) and not self.are_strokes:

@@ -14,8 +14,9 @@ from scipy import ndimage
 
 from .._utils.arrays import Floats, Ints, Mask
 from .._utils.components import label_components
+from .._utils.tiling import split_into_strips
 from ..errors import InputError
-from .blocks import Bytes, blocks, gap_between, sampled
+from .pixels import Bytes, gap_between, sampled
 from .runs import TRANSPARENT, Indexed, count_values, is_trimap, pack, unpack
 
 MAX_PAINTS = 64
@@ -127,7 +128,7 @@ def match_photo(photo: NDArray[Any], copy: Bytes) -> Bytes | None:
 
 def _apply_tones(photo: NDArray[Any], curves: list[Floats]) -> Bytes:
     toned = np.empty(photo.shape, np.uint8)
-    for rows, c in product(blocks(photo.shape[:2]), range(len(curves))):
+    for rows, c in product(split_into_strips(photo.shape[:2]), range(len(curves))):
         toned[rows, :, c] = np.rint(np.nan_to_num(np.interp(photo[rows, :, c], *curves[c])))
     return toned
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from .._utils.arrays import Ints
+from .._utils.tiling import split_into_strips
 from ..data.examples import UNKNOWN, as_truth
-from .blocks import blocks
 from .convention import Convention
 from .marks import Painting, find_mark
 from .seeds import NO_BACKGROUND, TAG, Strokes
@@ -22,7 +22,7 @@ def labels_under(
     table = convention.label_marks(mask).astype(np.int64)
     shares = np.zeros((len(strokes.painting.marks), table.max(initial=0) + 1))
     is_stroke = np.isin(np.arange(len(shares)), strokes.painted)
-    for rows in blocks(mask.index.shape):
+    for rows in split_into_strips(mask.index.shape):
         marks = strokes.painting.index[rows]
         painted = is_stroke[marks]
         labels = table[mask.index[rows][painted]]

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._utils.arrays import Ints, Shape
-from .blocks import Bytes, blocks
+from .._utils.tiling import split_into_strips
+from .pixels import Bytes
 
 TRANSPARENT = -1
 
@@ -21,7 +22,7 @@ class Indexed(NamedTuple):
 def index_values(shape: Shape, read: Callable[[slice], NDArray[Any]], most: int) -> Indexed | None:
     """Index what `read` gives for some rows. Return None, and soon, past `most` values."""
     runs, values = [], read(slice(0)).ravel()
-    for rows in blocks(shape):
+    for rows in split_into_strips(shape):
         heads, lengths = _runs(read(rows))
         runs.append((rows, heads, lengths))
         values = np.union1d(values, heads)
@@ -37,7 +38,7 @@ def index_values(shape: Shape, read: Callable[[slice], NDArray[Any]], most: int)
 def count_values(index: Ints, n_values: int) -> Ints:
     """Count like `numpy.bincount`, which would copy the picture at 8 bytes a pixel."""
     sizes = np.zeros(n_values, np.int64)
-    for rows in blocks(index.shape):
+    for rows in split_into_strips(index.shape):
         np.add.at(sizes, *_runs(index[rows]))
     return sizes
 

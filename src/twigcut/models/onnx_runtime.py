@@ -49,8 +49,13 @@ class OnnxGraph(RootModel[str]):
         return base64.b64decode(self.root, validate=True)
 
 
-def run_graph(graph: bytes, inputs: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
-    """Run a serialized graph on the calling thread. Many threads may do so at once."""
+def run_graph(
+    graph: bytes, inputs: dict[str, NDArray[Any]], keeps_buffers: bool = False
+) -> dict[str, NDArray[Any]]:
+    """Run a serialized graph on the calling thread. Many threads may do so at once.
+
+    With `keeps_buffers`, later runs save their page faults, and the memory is never given back.
+    """
     arrays = {
         name: np.asarray(values, np.float32 if values.dtype.kind == "f" else None, order="C")
         for name, values in inputs.items()
@@ -59,7 +64,7 @@ def run_graph(graph: bytes, inputs: dict[str, NDArray[Any]]) -> dict[str, NDArra
         runtime = _import_runtime()
     try:
         with _lock:
-            session, names = _open_session(runtime, graph)
+            session, names = _open_session(runtime, graph, keeps_buffers)
         return dict(zip(names, session.run(names, arrays), strict=True))
     except Exception as error:  # the runtime's errors share no other base
         if any(sign in str(error) for sign in ("bad_alloc", "Failed to allocate")):
@@ -81,12 +86,12 @@ def _import_runtime() -> ModuleType:
 
 
 @functools.lru_cache(MAX_SESSIONS)
-def _open_session(runtime: ModuleType, graph: bytes) -> tuple[Any, list[str]]:
+def _open_session(runtime: ModuleType, graph: bytes, keeps_buffers: bool) -> tuple[Any, list[str]]:
     options = runtime.SessionOptions()
     # Threads would split sums by their number. Tiles, labels and images run side by side instead.
     options.intra_op_num_threads = options.inter_op_num_threads = 1
-    # Windows seldom repeat a shape, and an arena would keep its largest size for good.
-    options.enable_mem_pattern = options.enable_cpu_mem_arena = False
+    options.enable_mem_pattern = False  # it is planned for each shape, and shapes seldom repeat
+    options.enable_cpu_mem_arena = keeps_buffers
     options.log_severity_level = _FATAL_ONLY
     # Only this format is checked for references to files.
     options.add_session_config_entry("session.load_model_format", "ONNX")

@@ -12,8 +12,9 @@ import numpy as np
 import PIL
 from numpy.typing import NDArray
 
+from ..._utils.tiling import split_into_strips
 from ...errors import InputError
-from ..blocks import Bytes, blocks
+from ..pixels import Bytes
 from ..scale import SCALE_TAG, Scale
 from .raster import UPRIGHT, Header, Opened, Raster, as_orientation
 
@@ -120,7 +121,7 @@ def _values(picture: Image.Image, mode: str) -> NDArray[Any]:
     width, height = picture.size
     pixel = np.asarray(Image.new(mode, (1, 1)))
     values = np.empty((height, width, pixel.size), pixel.dtype.newbyteorder("="))
-    for rows in blocks((height, width)):
+    for rows in split_into_strips((height, width)):
         strip = picture.crop((0, rows.start, width, rows.stop))
         values[rows] = np.atleast_3d(np.asarray(strip.convert(mode)))
     return values

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._utils.arrays import Mask, Shape
-from ..blocks import Bytes, blocks
+from ..._utils.tiling import split_into_strips
+from ..pixels import Bytes
 from ..scale import Scale
 
 UPRIGHT = 1
@@ -123,7 +124,7 @@ def full_value(values: NDArray[Any]) -> float:
 def rgb_of_inks(cmyk: NDArray[Any]) -> NDArray[Any]:
     """Channels after the four inks are kept."""
     full, rgb = full_value(cmyk), np.delete(cmyk, 3, axis=-1)
-    for rows in blocks(cmyk.shape[:-1]):
+    for rows in split_into_strips(cmyk.shape[:-1]):
         light = (full - cmyk[rows, ..., :3]) * (1 - cmyk[rows, ..., 3:4] / np.float32(full))
         rgb[rows, ..., :3] = light if full == 1 else np.rint(light)
     return rgb

@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from ..._utils.arrays import Ints
+from ..._utils.tiling import split_into_strips
 from ...data.images import as_channel_axis
 from ...errors import InputError
-from ..blocks import blocks, sampled
+from ..pixels import sampled
 from ..scale import FILE_UNITS, Scale
 from .pictures import open_picture
 from .raster import (
@@ -215,7 +216,7 @@ def _has_alpha(values: NDArray[Any], page: Any, tiff: Any) -> bool:
 
 def _divide_by_alpha(values: NDArray[Any]) -> None:
     full = full_value(values)
-    for rows in blocks(values.shape[:-1]):
+    for rows in split_into_strips(values.shape[:-1]):
         opacity = values[rows, ..., -1:] / np.float32(full)
         plain = values[rows, ..., :-1] / np.where(opacity > 0, opacity, 1)
         values[rows, ..., :-1] = plain if full == 1 else np.rint(plain).clip(0, full)

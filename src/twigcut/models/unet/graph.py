@@ -11,6 +11,7 @@ from ..onnx_format import GraphWriter
 from ..onnx_runtime import run_graph
 from .weights import INPUT_LIMIT, Layer, UNet
 
+SMALL_VOLUME = 150_000  # voxels; up to here the buffers that the runtime keeps stay near 50 MB
 _END = 2**62  # as the stop of a slice
 _DOWN, _UP = np.array([1, 3, 3, 1]) / 8, np.array([1, 2, 1]) / 4
 
@@ -22,9 +23,10 @@ def run_unet(net: UNet, graph: bytes, planes: Floats) -> dict[str, Floats]:
     if np.any(extra):
         planes = np.pad(planes, [(0, 0), *extra], "edge")
     slices = planes.reshape(len(planes), -1, *planes.shape[-2:]).swapaxes(0, 1)
+    is_small_volume = net.ndim == 3 and planes[0].size <= SMALL_VOLUME
     return {
         name: values.swapaxes(0, 1).reshape(-1, *planes.shape[1:])[:, *map(slice, shape)]
-        for name, values in run_graph(graph, {"planes": slices}).items()
+        for name, values in run_graph(graph, {"planes": slices}, is_small_volume).items()
     }
 
 

@@ -1,4 +1,4 @@
-"""The locator's second look, which sees a correction beside the mask that it corrects."""
+"""The locator's second pass, which sees a correction beside the mask that it corrects."""
 
 import numpy as np
 import pytest
@@ -27,7 +27,7 @@ def noisy(truth, contrast):
     return contrast * truth + np.random.default_rng(0).normal(size=truth.shape)
 
 
-def test_a_click_that_the_first_look_leaves_out_gets_all_of_its_object():
+def test_a_click_that_the_first_pass_leaves_out_gets_all_of_its_object():
     rows, columns = np.indices((300, 480))
     one, other = (np.hypot(rows - 150, columns - x) < 55 for x in (80, 380))
     seeds = np.zeros(one.shape, int)
