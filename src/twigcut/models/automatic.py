@@ -51,6 +51,15 @@ class AutomaticPredictor(StoredUNet, Predictor):
     def class_names(self) -> Mapping[int, str]:
         return self.names
 
+    def with_classes(
+        self, numbers: Sequence[int] | None = None, names: Mapping[int, str] | None = None
+    ) -> Self:
+        fields = {
+            "numbers": self.numbers if numbers is None else tuple(numbers),
+            "names": self.names if names is None else dict(names),
+        }
+        return self.model_copy(update=fields)
+
     def n_inputs(self, cues: tuple[str, ...]) -> int:
         return sum(self.families[name].n_planes or self.n_bands for name in cues)
 

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib.metadata import entry_points
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -126,6 +126,12 @@ class Predictor(BaseModel):
     @property
     def class_names(self) -> Mapping[int, str]:
         return {}
+
+    def with_classes(
+        self, numbers: Sequence[int] | None = None, names: Mapping[int, str] | None = None
+    ) -> Self:
+        """Renumber or name its classes, if it can. Empty `numbers` mean 0, 1, 2 and so on."""
+        return self
 
     def accept(self, hints: Hints) -> Hints:
         """Add the labels that may be given unmarked. Raises `InputError` for unusable hints."""

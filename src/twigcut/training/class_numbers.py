@@ -11,7 +11,7 @@ from ..data.examples import UNKNOWN, Example, as_truth, require_example
 from ..errors import InputError, naming
 from ..io.dataset import Dataset
 from ..models import Model
-from ..models.automatic import MAX_LABELS, AutomaticPredictor
+from ..models.automatic import MAX_LABELS
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,9 @@ class Ranked(Sequence[Example]):
 def rank_classes(examples: Sequence[Example], start: Model | None) -> Sequence[Example]:
     """Return the examples as they are, or `Ranked` if their numbers exceed a network's outputs."""
     if start is not None:
-        numbers = start.network.numbers if isinstance(start.network, AutomaticPredictor) else ()
-        return Ranked(examples, numbers) if numbers else examples
+        numbers = tuple(start.predictor.classes)
+        ranks = tuple(start.predictor.with_classes(numbers=()).classes)
+        return examples if numbers == ranks else Ranked(examples, numbers)
     found = {0}
     for example in examples:
         require_example(example)
@@ -61,9 +62,9 @@ def rank_classes(examples: Sequence[Example], start: Model | None) -> Sequence[E
 
 def with_classes(model: Model, **fields: Any) -> Model:
     """Set the `numbers` or `names` of a model that knows classes."""
-    if not isinstance(model.network, AutomaticPredictor):
+    if not model.predictor.classes:
         return model
-    return model.model_copy(update={"network": model.network.model_copy(update=fields)})
+    return model.model_copy(update={"network": model.predictor.with_classes(**fields)})
 
 
 def list_names(examples: Sequence[Example]) -> dict[int, str]:
