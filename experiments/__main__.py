@@ -13,6 +13,7 @@ if __name__ == "__main__":
         "large",
         "volumes",
         "tubes",
+        "seedlings",
         "unet",
         "front_page",
         "screenshot",

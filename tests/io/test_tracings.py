@@ -162,6 +162,18 @@ def test_lines_beside_the_roots_and_without_widths_give_the_true_mask(colours):
 
 
 @pytest.mark.usefixtures("run")
+def test_a_faint_root_keeps_its_line_beside_a_bright_one_and_joins_it():
+    bright, faint = ([(20, 150), (300, 150)], 9), ([(40, 150), (60, 164), (280, 164)], 3)
+    masks = draw_tubes([bright]), draw_tubes([faint])
+    image = np.maximum(
+        photograph(masks[0]), photograph(masks[1], 0, ((40, 60, 190), (70, 90, 200)))
+    )
+    (example,) = make_dataset(image, as_rsml([bright, ([(52, 159), *faint[0][1:]], 3)]))
+    assert (example.truth[60:280, 164] == 1).all()
+    assert ndimage.label(example.truth == 1, np.ones((3, 3)))[1] == 1
+
+
+@pytest.mark.usefixtures("run")
 @pytest.mark.parametrize("step", [1, 0.5])
 def test_the_image_tells_whether_swc_is_in_pixels(step):
     mask = draw_tubes(PLANT[:1])

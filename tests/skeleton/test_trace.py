@@ -182,7 +182,7 @@ def test_only_a_short_gap_is_bridged_within_a_haze(gap, n_bridged):
     mask = np.zeros((120, 160), bool)
     mask[20:28, 10:150] = mask[28 + gap : 110, 78:81] = True
     image = mask * 1.0
-    image[28 : 28 + gap, 10:150] = 1
+    image[20 : 31 + gap] += 1
     assert twigcut.trace(mask, image=image).cleaned.gaps == n_bridged
 
 

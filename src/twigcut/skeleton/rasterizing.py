@@ -81,15 +81,20 @@ class Ridges:
         for axis in range(points.shape[1] - 1):
             normals = _find_normals(points, self.width)[axis]
             profiles = self._profile(points, normals, offsets)
+            *sides, _ = _find_edges(np.median(profiles, axis=0, keepdims=True), self.width)
+            width = float(np.clip(np.sum(sides), max(self.width / 2, 2), 2 * self.width))
             fine, coarse = (
-                ndimage.gaussian_filter1d(profiles, self.width * k, mode="nearest")
-                for k in (0.25, 1)
+                ndimage.gaussian_filter1d(profiles, width * k, mode="nearest") for k in (0.25, 1)
             )
             ridge = (fine - coarse)[:, reach:-reach]
-            # Clipped, so that a brighter neighbour is no better than the root itself.
-            usual = np.median(ridge[:, reach // 2 : -(reach // 2)].max(axis=1))
+            # Clipped, so that a brighter neighbour is no better than the root itself. A root that
+            # drowns in the noise stays where it was traced.
+            distances = np.abs(offsets[reach:-reach])
+            usual = np.median(ridge[:, distances <= width].max(axis=1))
+            usual = max(usual, 2 * np.median(np.abs(ridge)))
             gain = np.tanh(ridge / usual) if usual > 0 else np.zeros_like(ridge)
-            path = _find_cheapest_path(0.6 * np.abs(offsets[reach:-reach]) / reach - gain, 0.25)
+            costs = 0.8 * distances / (distances + width) - gain
+            path = _find_cheapest_path(costs, width / 16)
             points = points + normals * _smooth(path - float(reach), 2)[:, np.newaxis]
         window = 2 * int(2 * self.width + 4) + 1
         widths, peaks = [], []
@@ -142,6 +147,7 @@ def rasterize(
     is_dummy = ridges is not None and len(np.unique(given)) == 1
     truth = np.zeros(shape, np.int8)
     usual = ridges.width if ridges else _BLIND_WIDTH
+    drawn: list[tuple[Floats, Floats]] = []
     for root in roots:
         points, widths = _resample(root)
         tube = _Tube(points, np.full(len(points), usual), np.ones(len(points), bool))
@@ -157,10 +163,18 @@ def rasterize(
         outer[[0, -1] if root.parent < 0 else -1] += max(
             usual / 2, 2
         )  # people stop a little early or late
+        points = tube.points
+        drawn.append((points, radii))
+        if root.parent >= 0:  # it may start beside its parent, or the two may have moved apart
+            line, girths = drawn[root.parent]
+            gaps = np.linalg.norm(line - points[0], axis=1) - girths
+            if gaps.min() < 2 * usual:
+                points = np.vstack([line[gaps.argmin()], points])
+                inner, outer = np.append(inner[0], inner), np.append(outer[0], outer)
         flat = [(0, 0), (3 - len(shape), 0)]
         _paint(
             truth.reshape((1, *shape)[-3:]),
-            np.pad(tube.points, flat),
+            np.pad(points, flat),
             np.pad(spacing / unit, flat[1], constant_values=1),
             inner,
             outer,

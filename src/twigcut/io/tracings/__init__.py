@@ -15,7 +15,7 @@ from ..scale import FILE_UNITS, Scale
 from .rsml import format_rsml, read_rsml
 from .swc import format_swc, read_swc
 
-_LEAST_CONTRAST = 0.2  # in standard deviations of the background
+_LEAST_CONTRAST = 0.15  # in standard deviations of the background
 _LEAST_INSIDE = 0.9  # of the points
 
 
