@@ -197,11 +197,29 @@ def test_outputs_with_stamps_of_version_2_are_known(run):
     retouch("old/out/b.png")
     before = files()
     code, _, errors = run(*line.split())
-    assert (code, "looks/a.png was changed" in errors, "retouched: b.png" in errors) == (1, 1, 1)
+    assert (code, "looks/a.png may be" in errors, "retouched: b.png" in errors) == (
+        1,
+        1,
+        1,
+    )
     assert {path.name for path, _ in before.items() - files().items()} == {"c.nii.gz", "c.tif"}
     shutil.copytree(STORED / "outputs-v2", "old", dirs_exist_ok=True)
     assert run(*line.split())[::2] == (0, "Wrote 3 of 3 masks to old/out")
     assert "3 of them in an earlier run" in run(*line.split())[2]
+
+
+def test_an_output_with_no_stamp_is_named_with_what_to_do(run):
+    Path("twigcut-demo").mkdir()
+    for name in ("mask", "overlay"):  # as 0.4.0 left them
+        twigcut.write_mask(f"twigcut-demo/camera-{name}.png", np.eye(8))
+    code, _, errors = run("demo")
+    assert code == 1
+    for words in (
+        "camera-mask.png",
+        "camera-overlay.png",
+        "delete or move them and run this again",
+    ):
+        assert words in errors
 
 
 def test_a_report_with_no_receipts_is_set_aside(call):

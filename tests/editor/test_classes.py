@@ -86,6 +86,21 @@ def test_a_colour_keeps_its_class_when_masks_are_added(run, sample, monkeypatch)
     assert sorted(set(found.values())) == [1, 2, 3]
 
 
+@pytest.mark.parametrize("n_classes", [0, 20])
+def test_a_sample_of_the_masks_is_enough_only_if_it_fixes_their_meaning(
+    run, monkeypatch, n_classes
+):
+    sizes, settle = [], given.settle_masks
+    monkeypatch.setattr(given, "SAMPLE", 3)
+    monkeypatch.setattr(given, "settle_masks", lambda *a: sizes.append(len(a[1])) or settle(*a))
+    for name, label in zip("abcd", (7, 15, 7, 7), strict=True):
+        add(name, label)
+    if n_classes:
+        name_classes(n_classes)
+    Session(client_of(SET), "a").do("done")
+    assert (tops(), max(sizes)) == ({"a": 7, "b": 15, "c": 7, "d": 7}, 2 if n_classes else 4)
+
+
 def test_renaming_one_of_80_classes_keeps_the_others(run):
     add("a", 2, 80)
     name_classes(80)

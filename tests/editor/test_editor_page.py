@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 import uvicorn
-from PIL import Image
+from PIL import Image, ImageCms
 
 import twigcut
 from tests.helpers import browser
@@ -27,10 +27,10 @@ def photos(dataset):
 
 
 @contextmanager
-def serving(folder):
+def serving(folder, model="default"):
     """In a thread, which spares the seconds that a new process takes to start."""
     with server.listening(server.LOOPBACK, 0) as (listener, place):
-        guard = routes.guarded(Project(folder), "default", place, "token")
+        guard = routes.guarded(Project(folder), model, place, "token")
         config = uvicorn.Config(guard, log_config=None, lifespan="off", ws="none")
         running = uvicorn.Server(config)
         thread = threading.Thread(target=running.run, args=([listener],))
@@ -244,3 +244,23 @@ def test_a_damaged_image_is_named_and_keeps_no_other_from_being_added(page, phot
         )
         page.locator("#name", has_text="mine").wait_for()
         page.get_by_role("alert").filter(has_text="notes.png").wait_for()
+
+
+def test_an_image_is_shown_in_the_colours_of_its_profile(page, photos):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = profile.replace(b"rXYZ", b"....").replace(b"bXYZ", b"rXYZ").replace(b"....", b"bXYZ")
+    image = Image.new("RGB", SIZE, (200, 0, 0))
+    image.paste((255, 255, 255), (0, 0, 20, 20))
+    image.save(photos / "a.png", icc_profile=swapped)
+    with serving(photos / "a.png") as url:
+        assert colour_at(browser.User(page, url), 40, 30) == pytest.approx([0, 0, 200], abs=4)
+
+
+def test_a_half_trained_model_is_called_so(page, photos, tmp_path):
+    half = twigcut.load_model("paper").model_copy(update={"training": {"interrupted": True}})
+    half.save(tmp_path / "half.json")
+    with serving(photos, str(tmp_path / "half.json")) as url:
+        browser.User(page, url)
+        page.get_by_text("half trained").wait_for()
+        page.locator("#model").select_option("paper")
+        page.get_by_text("half trained").wait_for(state="hidden")

@@ -272,3 +272,51 @@ def test_stores_of_version_1_in_every_place_open_whole(run):
     state = Session(client_of(Path("set/images/day")), "day/d").do("undo")
     assert (len(state["draft"]["strokes"]), state["draft"]["class_number"]) == (2, 3)
     assert [each["name"] for each in state["classes"]] == ["root", "stem", "leaf"]
+
+
+@pytest.mark.parametrize("is_copied", [False, True])
+@pytest.mark.parametrize(
+    ("pairs", "expected"),
+    [([], {"1": 0, "2": 4}), ([("2.png", "1.png")], {"1": 4}), (SWAP, {"1": 4, "2": 0})],
+)
+def test_a_store_of_version_1_tells_its_images_by_their_outlines(run, pairs, expected, is_copied):
+    for name, n in (("1", 0), ("2", 4)):
+        draw(f"photos/{name}.png", n)
+        label("photos", name, n)
+    Path("photos/twigcut-edits/images.json").unlink()
+    rename(*pairs)
+    folder = Path(shutil.copytree("photos", "copy") if is_copied else "photos")
+    assert squares(folder) == expected
+    assert statuses(folder) == dict.fromkeys(expected, "done")
+    assert squares(folder) == expected
+
+
+def test_a_store_of_version_1_gives_no_mask_to_an_image_of_another_size(two):
+    Path("photos/twigcut-edits/images.json").unlink()
+    Image.new("L", (40, 24)).save("photos/1.png")
+    assert squares("photos") == {"2": 2}
+    assert statuses("photos") == {"1": "new", "2": "done", "3": "new"}
+    assert list(Path("photos/twigcut-edits/detached").glob("*/masks/1.png"))
+
+
+@pytest.mark.parametrize(
+    "actions", [[stroke(3), "done"], ["undo"], [{"kind": "class", "number": 2}]]
+)
+def test_a_finished_mask_that_was_retouched_elsewhere_is_not_lost(two, actions):
+    path = Path("photos/twigcut-edits/masks/1.png")
+    twigcut.write_mask(path, square(4))
+    retouched = path.read_bytes()
+    for name in "12":
+        Session(client_of(Path("photos")), name).do(*actions)
+    kept = Path("photos/twigcut-edits/detached").glob("*/masks/*")
+    assert [each.read_bytes() for each in kept] == [retouched]
+
+
+@pytest.mark.parametrize("source", ["photos/twigcut-edits", "photos/twigcut-edits/masks"])
+def test_the_store_itself_may_be_named(two, run, source):
+    classes = [{"name": "tile", "colour": "#ff0000"}]
+    client_of(Path("photos")).post("api/set_classes", json={"classes": classes})
+    assert run("export", source, "--format", "coco", "-o", "coco.json")[0] == 0
+    found = json.loads(Path("coco.json").read_text())
+    assert [each["file_name"] for each in found["images"]] == ["1.png", "2.png"]
+    assert (len(found["annotations"]), found["categories"]) == (2, [{"id": 1, "name": "tile"}])

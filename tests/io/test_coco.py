@@ -74,8 +74,8 @@ def imported(run, fields):
     assert run("import", "in/coco.json", "-o", "set")[0] == 0
 
 
-def exported(run):
-    code, _, errors = run("export", "set", "--format", "coco", "-o", "out.json")
+def exported(run, source="set"):
+    code, _, errors = run("export", source, "--format", "coco", "-o", "out.json")
     assert code == 0, errors
     return COCO("out.json"), errors
 
@@ -235,3 +235,13 @@ def test_an_object_costs_no_array_of_the_images_size():
     finally:
         tracemalloc.stop()
     assert max(peaks) < 100_000
+
+
+def test_half_an_emoji_a_hidden_name_and_a_float_id_lose_nothing(run, fields):
+    fields["images"][0]["file_name"] = ".a.png"
+    fields["annotations"][1] |= {"note": "\U0001f41c \ud83d", "image_id": 42.0}
+    save("in/coco.json", fields, "in")
+    assert run("import", "in/coco.json", "-o", "set")[0] == 0
+    found = exported(run)[0]
+    assert (found.imgs[42]["file_name"], len(found.imgToAnns[42])) == ("a.png", 5)
+    assert found.anns[77]["note"] == "\U0001f41c ?"

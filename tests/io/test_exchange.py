@@ -54,7 +54,8 @@ def test_no_format_loses_a_pixel_or_an_object(run, labels):
         ("geojson", "qupath"),
         ("rhizovision", "roots"),
     ):
-        assert run("export", "set", "--format", kind, "-o", target)[0] == 0
+        options = ["--join-parts"] * (kind == "yolo")
+        assert run("export", "set", "--format", kind, "-o", target, *options)[0] == 0
     assert (decoded("coco.json") == labels).all()
     assert run("import", "coco.json", "--images", "set/images", "-o", "again")[0] == 0
     assert (twigcut.read_mask("again/objects/a.png") == labels).all()

@@ -18,7 +18,7 @@ def polygons_of(text, shape):
 
 
 def polygons_for(objects):
-    rows, _ = yolo.format_labels(objects, dict.fromkeys(range(1, objects.max() + 1), 1))
+    rows = yolo.format_labels(objects, dict.fromkeys(range(1, objects.max() + 1), 1))
     return polygons_of(rows.decode(), objects.shape)
 
 
@@ -52,14 +52,17 @@ def test_pixels_and_lines_keep_their_place_and_have_boxes_of_their_own():
     assert len({(*each.min(axis=0), *each.max(axis=0)) for each in polygons}) == 6
 
 
-def test_parts_are_joined_by_the_shortest_lines_and_the_user_is_told(run):
+def test_parts_have_a_row_each_or_are_joined_by_the_shortest_lines(run):
     mask = np.zeros((20, 60), int)
     mask[2:18, 2:20] = mask[8:11, 23:40] = mask[9, 42] = 1
     mask[9, 28] = 0
     mask[0, 59] = 2
     twigcut.write_mask("a.png", mask)
     errors = run("export", "a.png", "--format", "yolo", "-o", "out")[2]
-    assert "a line joins the separate parts of 1 objects" in errors
-    found = filled(polygons_of(Path("out/labels/a.txt").read_text(), mask.shape)[0], mask.shape)
+    assert "4 rows for 2 objects" in errors
+    rows = polygons_of(Path("out/labels/a.txt").read_text(), mask.shape)
+    assert (np.tensordot([1, 1, 1, 2], [filled(row, mask.shape) for row in rows], 1) == mask).all()
+    run("export", "a.png", "--format", "yolo", "--join-parts", "-o", "joined")
+    found = filled(polygons_of(Path("joined/labels/a.txt").read_text(), mask.shape)[0], mask.shape)
     assert found[mask == 1].all()
     assert np.count_nonzero(found[mask == 0]) == 3 + 2

@@ -1,5 +1,6 @@
 """Which files go in and come out. What would spoil the whole batch stops it before it starts."""
 
+import itertools
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,10 +10,18 @@ from pathlib import Path
 from ..errors import FileError, InputError, TwigcutError
 from ..io import folders, output, replacing
 from ..io.convention import Convention
-from ..io.dataset import Entry, find_entries, names_background, require_files, settle_masks
+from ..io.dataset import (
+    Entry,
+    find_entries,
+    names_background,
+    open_dataset,
+    require_files,
+    settle_masks,
+)
+from ..io.edits import has_edits, name_passed_over
 from ..io.formats import NIFTI, TIFF, read_header
 from ..io.marks import read_strokes
-from ..io.objects import find_objects
+from ..io.objects import find_objects, objects_beside
 from ..io.seeds import Strokes
 from ..models import Model
 from .job import Job, Pointing
@@ -28,10 +37,9 @@ def plan(
     jobs = make(source, pointing, model, masks, overlays)
     if model.needs_hints and not (pointing.prior or pointing.box or pointing.clicks):
         jobs = _needing_seeds(jobs, source)
-    if pointing.prior:
-        # Beside strokes, the named background is theirs.
-        background = None if jobs[0].entry.seeds else pointing.background
-        said = Convention(background, pointing.ignore).with_classes_of(pointing.prior)
+    if pointing.prior and not _is_dataset(pointing.prior):
+        name_passed_over(pointing.prior)
+        said = _said_of_priors(pointing, jobs[0].entry).with_classes_of(pointing.prior)
         convention = said.settle(job.prior for job in jobs if job.prior)
         convention.require_objects(pointing.prior)
         jobs = [replace(job, convention=convention) for job in jobs]
@@ -40,6 +48,15 @@ def plan(
         [source, pointing.seeds, pointing.prior, *(path for job in jobs for path in job.inputs)],
     )
     return jobs
+
+
+def _is_dataset(path: Path) -> bool:
+    return folders.has_images_folder(path) or has_edits(path)
+
+
+def _said_of_priors(pointing: Pointing, entry: Entry) -> Convention:
+    """Beside strokes, the named background is theirs."""
+    return Convention(None if entry.seeds else pointing.background, pointing.ignore)
 
 
 def _job_of_image(
@@ -69,7 +86,7 @@ def _jobs_of_folder(
     for folder in filter(None, (masks, overlays)):
         if folder.is_file():
             raise FileError(f"{folder} is a file, and {source} a folder; write to a folder")
-    images = source / "images" if (source / "images").is_dir() else source
+    images = source / "images" if folders.has_images_folder(source) else source
     # Earlier outputs may lie among the images, and are none.
     skip += filter(replacing.read_stamp, filter(folders.is_image, folders.files_in(images, skip)))
     entries = find_entries(
@@ -80,17 +97,20 @@ def _jobs_of_folder(
         entries = tuple(replace(entry, painted_on=photo) for entry in entries)
     if any(entry.seeds for entry in entries) and not names_background(entries):
         entries = settle_masks(source, entries, Convention(pointing.background, pointing.ignore))
-    priors, jobs = _priors(entries, pointing.prior), []
+    priors, jobs = _find_priors(entries, pointing), []
     for entry in entries:
-        prior, name = priors.get(entry.name), entry.image.name.lower()
-        _, picture = _inspect_image(entry, prior, pointing, model)
-        mask = masks / (entry.name + next(filter(name.endswith, NIFTI), picture))
-        job = Job(entry, pointing, prior, mask, overlays and overlays / (entry.name + picture))
+        given, name = priors.get(entry.name), entry.image.name.lower()
+        prior = given.mask if given else None
+        _, suffix = _inspect_image(entry, prior, pointing, model)
+        mask = masks / (entry.name + next(filter(name.endswith, NIFTI), suffix))
+        job = Job(entry, pointing, prior, mask, overlays and overlays / (entry.name + suffix))
         if pointing.prior and not prior:
             job = replace(job, fault=folders.lacking([entry.image], pointing.prior))
-        elif pointing.prior and (objects := find_objects(pointing.prior, entry.name)):
-            carried = masks / folders.RESULT_OBJECTS / f"{entry.name}.png"
-            job = replace(job, prior_objects=objects, objects=carried)
+        elif given:
+            carried = given.objects and masks / folders.RESULT_OBJECTS / f"{entry.name}.png"
+            job = replace(
+                job, prior_objects=given.objects, objects=carried, convention=given.convention
+            )
         jobs.append(job)
     return _without_shared_hints(jobs, pointing)
 
@@ -98,7 +118,7 @@ def _jobs_of_folder(
 def _inspect_image(
     entry: Entry, prior: Path | None, pointing: Pointing, model: Model
 ) -> tuple[int, str]:
-    """Find the mask's number of axes, and the ending of a picture that can hold its geometry."""
+    """Find the mask's number of axes, and the suffix of a format that can hold its geometry."""
     image = entry.open_image()
     with suppress(FileError):  # a file that cannot be read counts as an image; its job says why
         if not (marks := entry.seeds or prior):
@@ -125,11 +145,23 @@ def _photo_under(seeds: Path, entries: Sequence[Entry]) -> Path | None:
     return None
 
 
-def _priors(entries: Sequence[Entry], prior: Path | None) -> dict[str, Path]:
-    images = {entry.name: entry.image for entry in entries}
-    if prior is None or not prior.is_dir():
-        return dict.fromkeys(images, prior) if prior else {}
-    return folders.match(images, prior)
+def _find_priors(entries: Sequence[Entry], pointing: Pointing) -> dict[str, Entry]:
+    """Find each image's prior, as the mask of an entry. In a data set, the editor's masks win."""
+    images, prior = {entry.name: entry.image for entry in entries}, pointing.prior
+    if prior is None:
+        return {}
+    if not _is_dataset(prior):
+        masks = folders.match(images, prior) if prior.is_dir() else dict.fromkeys(images, prior)
+        return {
+            name: Entry(name, images[name], mask, objects=find_objects(prior, name))
+            for name, mask in masks.items()
+        }
+    dataset = open_dataset(prior, _said_of_priors(pointing, entries[0]), pointing.options)
+    given = {e.image: replace(e, objects=objects_beside(e)) for e in dataset.entries if e.mask}
+    for entry in itertools.islice(given.values(), 1):
+        entry.convention.require_objects(prior)
+    found = folders.match_files(images, {e.name: e.image for e in given.values()})
+    return {name: given[image] for name, image in found.items()}
 
 
 def _without_shared_hints(jobs: Sequence[Job], pointing: Pointing) -> list[Job]:

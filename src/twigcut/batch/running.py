@@ -11,10 +11,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .._utils.cluster import WorkerLostError
+from .._utils.files import remove
 from .._utils.parallel import Executor, affordable_workers, attempted, executor
 from ..errors import FileError, TwigcutError
 from ..io import replacing
+from ..io.annotations.provenance import PROVENANCE_FILE, read_provenance
 from ..io.classes import CLASSES_FILE, ClassList, LabelClass
+from ..io.fingerprints import hash_file
 from ..io.folders import listing
 from ..io.formats import read_header
 from ..io.marks import Mark
@@ -50,7 +53,7 @@ def run_all(
         options = jobs[0].pointing._replace(seeds=None, prior=None)
         settings = repr((version("twigcut"), weights, options, shared, jobs[0].convention.labels))
         _require_room(jobs, shared, settings, pool)
-        _write_classes(jobs[0], model)
+        _write_metadata(next((job for job in jobs if not job.fault), jobs[0]), model)
         n_done = 0
         while n_done < len(jobs):
             try:
@@ -102,16 +105,24 @@ def _read_object_marks(job: Job) -> list[Mark]:
     return []
 
 
-def _write_classes(job: Job, model: Model) -> None:
-    """Put the priors' classes, or else the model's, beside the results."""
+def _write_metadata(job: Job, model: Model) -> None:
+    """Put the priors' classes, or else the model's, and the priors' COCO ids beside the results."""
+    if job.is_named:
+        return
     named = (LabelClass(number=k, name=name) for k, name in model.predictor.class_names.items())
     classes = ClassList(classes=job.convention.classes.classes or tuple(named))
-    if job.is_named or not classes.classes:
-        return
-    path = job.mask.parents[job.entry.name.count("/")] / CLASSES_FILE
-    if not replacing.is_replaceable(path, Kind.TEXT):
-        raise FileError(replacing.refusal([path]))
-    replacing.write_text(path, classes.model_dump_json())
+    provenance = job.pointing.prior and read_provenance(job.pointing.prior)
+    folder = job.mask.parents[job.entry.name.count("/")]
+    contents = {
+        folder / CLASSES_FILE: classes if classes.classes else None,
+        folder / PROVENANCE_FILE: provenance if provenance and provenance.images else None,
+    }
+    replacing.require_replaceable(derived={p: Kind.TEXT for p in contents if contents[p]})
+    for path, content in contents.items():
+        if content:
+            replacing.write_text(path, content.model_dump_json())
+        elif replacing.is_replaceable(path, Kind.TEXT):  # an earlier run's would misname these
+            remove(path)
 
 
 def _require_room(jobs: Sequence[Job], shared: Ranks, settings: str, pool: Executor) -> None:
@@ -150,11 +161,7 @@ def _recipe(job: Job, settings: str) -> str:
     """By the inputs' content, which unlike their times survives a copy and notices a restore."""
     recipe = hashlib.sha256(settings.encode(errors="backslashreplace"))
     for path in job.inputs:
-        try:
-            with path.open("rb") as file:
-                recipe.update(hashlib.file_digest(file, "sha256").digest())
-        except OSError as error:
-            raise FileError(f"cannot read {path}: {error.strerror}; check the path") from None
+        recipe.update(bytes.fromhex(hash_file(path)))
     return recipe.hexdigest()[: replacing.DIGITS]
 
 

@@ -23,6 +23,10 @@ def export(
             "--output", "-o", metavar="PATH", help="A JSON file for COCO, and else a new folder."
         ),
     ],
+    join_parts: Annotated[
+        bool,
+        Option("--join-parts", help="In YOLO, join an object's separate parts into one row."),
+    ] = False,
     classes: options.Classes = False,
     background: options.Background = None,
     ignore: options.Ignore = None,
@@ -50,6 +54,8 @@ def export(
     is_tracing = kind in ("rsml", "swc")
     if not is_tracing and any(each is not None for each in settings):
         raise InputError(f"the options for tracing are for RSML and SWC; drop them for {kind}")
+    if join_parts and kind != "yolo":
+        raise InputError(f"--join-parts is for YOLO; drop it for {kind}")
     said = Convention(background, ignore, has_classes=classes)
     sources = find_labelled(source, said, images=images)
     if kind == "coco":  # the others fill a new folder
@@ -59,7 +65,7 @@ def export(
         if is_tracing:
             export_tracings(sources, tracing.make_tracer(*settings), kind.value, output, advance)
         else:
-            exporting.export(sources, source, kind.value, output, advance)
+            exporting.export(sources, source, kind.value, output, advance, join_parts)
     say(f"Wrote {len(sources)} images' objects to {output}")
 
 

@@ -41,7 +41,10 @@ def segment(
     ] = None,
     prior: Annotated[
         Path | None,
-        Option(metavar="PATH", help="A nearly right mask to repair: a file, or a folder of files."),
+        Option(
+            metavar="PATH",
+            help="A nearly right mask to repair: a file, a folder or a data set.",
+        ),
     ] = None,
     connected: Annotated[
         bool, Option("--connected", help="Join what the strokes mark, and drop unmarked islands.")

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._utils.arrays import Ints
 from ..errors import FileError
+from ..io.classes import read_classes
 from ..io.convention import Convention
 from ..io.dataset import Entry, settle_masks
 
@@ -32,11 +33,27 @@ class GivenMasks:
         if entry.mask is None:
             return None
         if not self._is_whole:
-            if self.convention.is_plain and self._said.ignore is None:
+            if self._is_conclusive():
                 with suppress(FileError):  # it has a mark that the sample lacks
-                    return _read(entry, self.convention)
+                    labels = _read(entry, self.convention)
+                    # A lone label 1 is one object only if no mask at all is a plain one.
+                    if labels.max() != 1 or not self.convention.has_instances:
+                        return labels
             self.convention, self._is_whole = self._settle(self._entries), True
         return _read(entry, self.convention)
+
+    def _is_conclusive(self) -> bool:
+        """Whether no other mask could change what the sample's marks mean."""
+        found = self.convention
+        if found.is_plain and found.has_plain:
+            return self._said.ignore is None
+        listed = {each.mask_colour for each in read_classes(self._root).classes} - {None}
+        labels = found.labels or {}
+        is_fixed = all(
+            label <= 0 or label == mark.number or (mark.colour and mark.hex in listed)
+            for mark, label in labels.items()
+        )
+        return is_fixed and (found.has_classes or found.has_instances)
 
     def _settle(self, entries: Sequence[Entry]) -> Convention:
         settled = settle_masks(self._root, entries, self._said)

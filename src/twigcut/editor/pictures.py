@@ -27,17 +27,25 @@ def tones(brightness: float = 0, contrast: float = 0, gamma: float = 0) -> np.nd
     return np.rint(255 * np.clip(0.5 + (light - 0.5) * 2**contrast, 0, 1)).astype(np.uint8)
 
 
-def display(picture: PreparedImage, table: np.ndarray) -> bytes:
-    """Uncompressed, which on one computer is by far the quickest."""
+def display(image: PreparedImage, table: np.ndarray, profile: bytes | None) -> tuple[bytes, str]:
+    """Encode the view uncompressed, which on one computer is by far the quickest.
+
+    Also return its media type. Only PNG can tell the browser of a colour profile.
+    """
     scale = np.float32(_LEVELS - 1)
-    return as_file(rendered(picture, lambda x: table[(x * scale + 0.5).astype(np.uint16)]), "BMP")
+    view = rendered(image, lambda x: table[(x * scale + 0.5).astype(np.uint16)])
+    if profile:
+        return as_file(view, "PNG", compress_level=0, icc_profile=profile), "image/png"
+    return as_file(view, "BMP"), "image/bmp"
 
 
-def thumbnail(pixels: np.ndarray) -> bytes:
+def thumbnail(pixels: np.ndarray, profile: bytes | None) -> bytes:
     step = max(math.isqrt(math.prod(pixels.shape[:2])) // 256, 1)  # only these become floats
     picture = rendered(PreparedImage(pixels[::step, ::step], FLAT))
     width, height = fit_shape(picture.size, THUMBNAIL_PIXELS)
-    return as_file(picture.resize((width, height), Image.Resampling.BOX), "JPEG")
+    return as_file(
+        picture.resize((width, height), Image.Resampling.BOX), "JPEG", icc_profile=profile
+    )
 
 
 def stencil(mask: Mask) -> bytes:

@@ -38,7 +38,7 @@ from ..io.stored import Stored, read_stored, write_stored
 from ..models import BUNDLED
 from . import starting
 from .given import GivenMasks
-from .publishing import publish
+from .publishing import keep_retouched, publish
 from .record import Record, State
 from .store import Store
 
@@ -72,7 +72,7 @@ class Project:
         self._dropped: list[Entry] = []
         self._left_out: set[Path] = set()
         self._locks: dict[str, threading.Lock] = {}
-        if source.is_dir() and (source / "images").is_dir():
+        if folders.has_images_folder(source):
             self._inbox /= "images"
         self._list()
 
@@ -255,6 +255,8 @@ class Project:
         with self._store.changing:
             if path_of("masks").exists() and not path_of("reopened").exists():
                 return
+            if finished is not None or record.is_beside_done:
+                keep_retouched(record, Slot(self.folder, name))
             if finished is not None:
                 self._store.lock()
                 write_atomically(path_of("reopened"), b"")

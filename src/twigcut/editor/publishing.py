@@ -1,6 +1,9 @@
 """The files of a data set, for an image that is done."""
 
+import logging
+import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,12 +13,15 @@ from .._utils.arrays import Ints, Mask
 from .._utils.files import remove, writing
 from ..data.examples import UNKNOWN
 from ..data.hints import BACKGROUND, OBJECT
+from ..errors import TwigcutError
 from ..io import output
 from ..io.edits import Slot
 from ..io.marks import GREY
+from ..io.masks import read_mask
 from ..io.paint import MAX_PAINTS
 from ..io.seeds import write_seeds
 from .record import Draft, Record, State, Stroke
+from .store import new_detached_slot
 
 
 def publish(record: Record, given: Ints | None, n_classes: int, slot: Slot) -> None:
@@ -32,6 +38,22 @@ def publish(record: Record, given: Ints | None, n_classes: int, slot: Slot) -> N
                     drafts.path(part).replace(slot.path(part))
             else:
                 remove(slot.path(part))
+
+
+def keep_retouched(record: Record, slot: Slot) -> None:
+    """Set a copy of the finished mask aside, unless the record shows that the editor wrote it."""
+    path = slot.path("masks")
+    if not path.exists():
+        return
+    with suppress(TwigcutError):
+        labels = np.maximum(read_mask(path), 0)
+        for each in record.done_versions(len(record.steps)):
+            if np.array_equal(labels, each.state.labels(record.shape, by_class=True)):
+                return
+    copy = new_detached_slot(slot.folder, slot.name).path("masks")
+    with writing(copy):
+        shutil.copy2(path, copy)
+    logging.getLogger("twigcut").warning(f"{path} was changed elsewhere, and is kept as {copy}")
 
 
 def _write(

@@ -2,7 +2,7 @@
 
 import base64
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Final, Literal, Self
 
 import numpy as np
@@ -188,8 +188,12 @@ class Record(Stored):
     @property
     def finished(self) -> Self | None:
         """The record as it was when the image was last marked as done, if that still holds."""
-        n_steps = next((n for n in range(self.n_applied, 0, -1) if self._is_done_at(n)), None)
-        return None if n_steps is None else self.model_copy(update={"n_applied": n_steps})
+        return next(self.done_versions(self.n_applied), None)
+
+    def done_versions(self, n_steps: int) -> Iterator[Self]:
+        """Yield the record at each time within `n_steps` that it was done, the latest first."""
+        for n in filter(self._is_done_at, range(n_steps, 0, -1)):
+            yield self.model_copy(update={"n_applied": n})
 
     @property
     def is_beside_done(self) -> bool:

@@ -130,12 +130,13 @@ class Editor:
         self, name: str, brightness: Setting = 0, contrast: Setting = 0, gamma: Setting = 0
     ) -> Response:
         table = pictures.tones(brightness, contrast, gamma)
-        content = pictures.display(self._desks[name].canvas.image, table)
-        return Response(content, media_type="image/bmp")
+        image = self._desks[name].canvas.image
+        content, media_type = pictures.display(image, table, self._read_profile(name))
+        return Response(content, media_type=media_type)
 
     def thumbnail(self, name: str) -> Response:
         with self._thumbnails:
-            content = pictures.thumbnail(self._project.image(name))
+            content = pictures.thumbnail(self._project.image(name), self._read_profile(name))
         return Response(
             content, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=3600"}
         )
@@ -168,12 +169,18 @@ class Editor:
             raise InputError(f"{name} is larger than 1 GB; copy it into the folder and start again")
         return {"name": await run_in_threadpool(self._project.add, name, await request.body())}
 
+    def model(self, model: str) -> dict[str, bool]:
+        return {"is_interrupted": self._model(model).is_interrupted}
+
     def training(self) -> Status:
         return self._learner.status
 
     def train(self, model: str) -> Status:
         self._learner.start(self._model(model))
         return self._learner.status
+
+    def _read_profile(self, name: str) -> bytes | None:
+        return self._project.entry(name).open_image().header.rgb_profile
 
     def _method(self, model: str, marked_only: bool = False) -> Method:
         return Method(self._model(model), marked_only)
@@ -228,6 +235,7 @@ def guarded(project: Project, model: str, place: server.Place, token: str) -> se
         editor.image,
         editor.thumbnail,
         editor.download,
+        editor.model,
         editor.training,
     ]
     writes = [editor.act, editor.set_classes, editor.add_image, editor.train]

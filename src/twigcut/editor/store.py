@@ -119,7 +119,7 @@ class Store:
 
     def flush(self) -> None:
         with self.changing:
-            if not self._is_index_current:
+            if not (self._is_index_current and (self.folder / INDEX).exists()):
                 self._write_index()
 
     @property
@@ -128,8 +128,7 @@ class Store:
         return [slot.name for slot in self._works if slot.folder == self.folder]
 
     def _parked(self, work: Work) -> Work:
-        slot = Slot(self.folder / DETACHED / uuid.uuid4().hex[:12], work.slot.name)
-        return replace(work, slot=slot, origin=work.slot)
+        return replace(work, slot=new_detached_slot(self.folder, work.slot.name), origin=work.slot)
 
     def _move(self, works: Iterable[Work]) -> None:
         """The index names both ends first, so a move that is cut short loses nothing."""
@@ -173,6 +172,10 @@ class Store:
 
 class InUseError(WriteError):
     """Another server has the store."""
+
+
+def new_detached_slot(store: Path, name: str) -> Slot:
+    return Slot(store / DETACHED / uuid.uuid4().hex[:12], name)
 
 
 def _seen_at(work: Work, image: Path, found: Matching) -> Work:

@@ -17,7 +17,7 @@ from ..errors import FileError, InputError, TwigcutError
 from . import folders
 from .classes import merge_classes
 from .convention import Convention
-from .edits import Work, has_edits, root_of
+from .edits import Work, has_edits, owner_of, root_of
 from .images import ImageFile, size_of
 from .marks import Mark, MarkName, Painting, find_mark, read_painting, read_strokes
 from .matching import find_finished
@@ -179,8 +179,9 @@ def read_dataset(
 
 def open_dataset(root: Path, convention: Convention, options: ImageOptions) -> Dataset:
     """Open it like `read_dataset`, given what the user says of its labels."""
+    root = owner_of(root)
     is_edited = has_edits(root)
-    if not (is_edited or (root / "images").is_dir()):
+    if not (is_edited or folders.has_images_folder(root)):
         raise FileError(f"{root} is no data set; give a folder with images/, and masks/ or seeds/")
     found = find_entries(root, background=convention.background, options=options)
     entries = settle_masks(root, found, convention)
@@ -280,8 +281,11 @@ def find_entries(
 
     seeds, masks = seeds or part("seeds", "images-labels"), part(*folders.MASKS)
     skip = [path for path in (*skip, seeds, masks) if path]
-    images = folders.list_images(part("images") or root, skip, twins)
-    if part("images"):
+    inner = None
+    if folders.has_images_folder(root):
+        inner = root / "images" if masks else part("images")
+    images = folders.list_images(inner or root, skip, twins)
+    if inner:
         folders.name_outsiders(
             root, skip, is_dataset=bool(masks or part("seeds", folders.TRACINGS))
         )

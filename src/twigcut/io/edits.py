@@ -5,6 +5,7 @@ image that they were made for.
 """
 
 import itertools
+import logging
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import AfterValidator
 
 from .fingerprints import Fingerprint
-from .folders import EDITS, OBJECTS
+from .folders import EDITS, MASKS, OBJECTS, has_images_folder, listing
 from .stored import Stored, read_stored
 
 INDEX, DETACHED = "images.json", "detached"
@@ -86,6 +87,11 @@ def absolute(path: Path) -> Path:
     return Path(os.path.abspath(path))  # noqa: PTH100 (keeps links)
 
 
+def owner_of(path: Path) -> Path:
+    """Return the folder that a store stands for, since users name either. Other paths stay."""
+    return Path(os.path.normpath(path / "..")) if absolute(path).name == EDITS else path
+
+
 def root_of(folder: Path) -> Path:
     """Return the folder whose store is the one for the images in `folder`.
 
@@ -93,7 +99,9 @@ def root_of(folder: Path) -> Path:
     on it already; or else itself.
     """
     folder = absolute(folder)
-    if (folder / "images").is_dir():
+    if folder.parent.name == EDITS and folder.name in PARTS:
+        return folder.parents[1]
+    if has_images_folder(folder):
         return folder
     for below, above in zip((folder, *folder.parents), folder.parents, strict=False):
         if below.name == "images" and any(os.path.lexists(above / each) for each in _OF_DATASETS):
@@ -106,7 +114,7 @@ def root_of(folder: Path) -> Path:
 def has_edits(folder: Path) -> bool:
     """Whether the editor has work on images in or below `folder`."""
     folder = absolute(folder)
-    if not folder.is_dir():
+    if not folder.is_dir() or EDITS in folder.parts[-2:]:
         return False
     root = root_of(folder)
     inner = folder.relative_to(root).parts
@@ -115,13 +123,23 @@ def has_edits(folder: Path) -> bool:
     return own.is_dir() or any(map(_has_work, stores))
 
 
+def name_passed_over(masks: Path) -> None:
+    """Say so if this is a data set's ``masks/``, and the editor has finished newer ones."""
+    root = absolute(masks).parent
+    if absolute(masks).name in MASKS and (names := names_in(root / EDITS / "masks", ".png")):
+        logging.getLogger("twigcut").warning(
+            f"{masks} lacks the editor's work on {listing(sorted(names))}; "
+            f"to use that too, give {masks.parent if masks.name else root} instead"
+        )
+
+
 def find_inner_stores(root: Path) -> list[Path]:
     """Return the stores further in that still hold work."""
     return find_stores(root, filter(_has_work, _stores_below(root)))[1:]
 
 
 def _stores_below(folder: Path) -> Iterator[Path]:
-    for parent, names, _ in os.walk(folder / "images" if (folder / "images").is_dir() else folder):
+    for parent, names, _ in os.walk(folder / "images" if has_images_folder(folder) else folder):
         if EDITS in names:
             names.remove(EDITS)
             yield Path(parent, EDITS)
@@ -139,7 +157,7 @@ def find_stores(root: Path, images: Iterable[Path]) -> list[Path]:
     parents = {image.parent for image in images}
     inner = {each for parent in parents for each in (parent, *parent.parents)}
     inner -= {root, *root.parents}
-    datasets = [each for each in inner if (each / "images").is_dir()]
+    datasets = [each for each in inner if has_images_folder(each)]
     own = (each for each in inner if not any(map(each.is_relative_to, datasets)))
     return [root / EDITS, *sorted(each / EDITS for each in own if (each / EDITS).is_dir())]
 

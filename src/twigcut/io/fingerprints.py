@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import FileError
+from .._utils.files import reading
 from .stored import Stored
 
 _SAMPLE = 4096  # bytes
@@ -47,7 +47,7 @@ def read_status(path: Path) -> Status | None:
 
 def hash_sample(path: Path, size: int) -> str:
     digest = hashlib.sha256()
-    with path.open("rb", buffering=0) as file:
+    with reading(path), path.open("rb", buffering=0) as file:
         for start in (0, size // 2, max(size - _SAMPLE, 0)):
             file.seek(start)
             digest.update(file.read(_SAMPLE))
@@ -60,11 +60,11 @@ def hash_pixels(pixels: NDArray[Any]) -> str:
     return digest.hexdigest()
 
 
+def hash_file(path: Path) -> str:
+    with reading(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def take_fingerprint(path: Path, status: Status, pixels: str | None = None) -> Fingerprint:
-    try:
-        with path.open("rb") as file:
-            sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-        sample = hash_sample(path, status.size)
-    except OSError as error:
-        raise FileError(f"cannot read {path}: {error.strerror}; check the path") from None
+    sample, sha256 = hash_sample(path, status.size), hash_file(path)
     return Fingerprint(status=status, sample=sample, sha256=sha256, pixels=pixels)

@@ -86,6 +86,18 @@ def is_image(path: Path) -> bool:
     return path.name.lower().endswith((*PICTURES, *NIFTI))
 
 
+def has_images_folder(root: Path) -> bool:
+    """Whether `root` keeps its images in ``images/``, as a data set does.
+
+    Label Studio's names begin with ``images/``, so each part of a data set may have that subfolder.
+    """
+    root = Path(os.path.abspath(root))  # noqa: PTH100 (keeps links)
+    parts = [root.parent / part / "images" for part in ("images", "masks")]
+    is_part = root / "images" in parts and all(map(Path.is_dir, parts))
+    is_result = (root / RESULT_OBJECTS / "images").is_dir() and not (root / "masks").is_dir()
+    return (root / "images").is_dir() and not (is_part or is_result)
+
+
 def name_outsiders(root: Path, skip: Iterable[Path], is_dataset: bool) -> None:
     """Name the images that lie beside ``images/``. A data set's other folders are its own."""
     inner = [path for path in root.iterdir() if is_dataset and path.is_dir()]

@@ -13,12 +13,14 @@ from .edits import Work, absolute, find_stores, read_works, root_of
 from .fingerprints import (
     Fingerprint,
     Status,
+    hash_file,
     hash_pixels,
     hash_sample,
     read_status,
     take_fingerprint,
 )
 from .images import read_image
+from .outline_matching import correct_names
 
 
 class Matching:
@@ -40,9 +42,9 @@ class Matching:
         for candidates in (self._same_file, self._same_path, self._same_sample):
             rest = [work for work in rest if not self._claim(work, candidates(work))]
         rest = [work for work in rest if not self._claim_by_pixels(work)]
-        for work in works:
-            if not work.fingerprint:
-                rest += filter(None, [self._claim_by_name(work)])
+        namesakes = {work: self.namesake(work) for work in works if not work.fingerprint}
+        for work, path in correct_names(namesakes).items():
+            rest += filter(None, [self._claim_by_name(work, path)])
         #: The works that belong to none of the images.
         self.rest = rest
 
@@ -91,7 +93,7 @@ class Matching:
         if size not in self._samples:
             self._samples[size] = defaultdict(list)
             for path in self._by_size.get(size, ()):
-                with suppress(OSError):
+                with suppress(FileError):
                     if path not in self.works:
                         self._samples[size][hash_sample(path, size)].append(path)
         found = self._samples[size][work.fingerprint.sample]
@@ -99,10 +101,10 @@ class Matching:
         return () if found and self._is_elsewhere(work) else found
 
     def _is_elsewhere(self, work: Work) -> bool:
-        if not work.image or work.image in self.status or not (status := read_status(work.image)):
+        if not work.image or work.image in self.status or not work.image.is_file():
             return False
         assert work.fingerprint
-        return take_fingerprint(work.image, status).sha256 == work.fingerprint.sha256
+        return hash_file(work.image) == work.fingerprint.sha256
 
     def _claim(self, work: Work, candidates: Iterable[Path]) -> bool:
         known = work.fingerprint
@@ -137,9 +139,9 @@ class Matching:
         self._fingerprints[path] = self.fingerprint(path).model_copy(update=update)
         self.works[path] = work
 
-    def _claim_by_name(self, work: Work) -> Work | None:
+    def _claim_by_name(self, work: Work, path: Path | None) -> Work | None:
         """Return the work that is left over: this one, the one that it outranks, or none."""
-        if (path := self.namesake(work)) is None:
+        if path is None:
             return work
         rival = self.works.get(path)
         if rival and (rival.image != path or _rank(rival) >= _rank(work)):

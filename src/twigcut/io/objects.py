@@ -19,13 +19,10 @@ from . import folders
 from .classes import ClassList
 from .convention import Convention
 from .dataset import Entry, by_class, fitted_painting, open_dataset
-from .edits import has_edits
+from .edits import has_edits, name_passed_over, owner_of
 from .images import ImageFile
 from .marks import read_painting
 from .masks import read_mask
-
-#: In a data set: the classes' names, a line each.
-CLASS_NAMES = "classes.txt"
 
 
 @dataclass(frozen=True)
@@ -95,10 +92,12 @@ def find_labelled(
 ) -> list[Labelled]:
     """Find the masks in a file, a folder or a data set, given what the user `said` of them."""
     folders.require_path(source)
-    if (source / "images").is_dir() or has_edits(source):
+    source = owner_of(source)
+    if folders.has_images_folder(source) or has_edits(source):
         if images:
             raise FileError(f"{source} is a data set, which has its own images; drop --images")
         return _of_dataset(source, said)
+    name_passed_over(source)
     root, masks = source.parent, {folders.stem_of(source): source}
     if source.is_dir():
         root, masks = source, folders.list_images(source, filter(None, [skip, images]))

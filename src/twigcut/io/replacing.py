@@ -30,6 +30,7 @@ from .._utils.limits import MAX_VALUES
 from ..errors import FileError, WriteError
 from . import folders
 from .classes import CLASSES_FILE, NAMES_FILE
+from .fingerprints import hash_file
 from .formats import NIFTI, PICTURES, read_header, read_raster
 from .output import write_picture
 from .stored import Stored, read_stored, write_stored
@@ -108,10 +109,11 @@ def require_replaceable(
 
 
 def refusal(kept: Sequence[Path]) -> str:
-    more = f", with {len(kept) - 1} more" if len(kept) > 1 else ""
+    each, them = ("each", "them") if len(kept) > 1 else ("it", "it")
     return (
-        f"{kept[0]} was changed, or is not from this command, so it is left as it is{more}; "
-        "move it away, or choose another place"
+        f"{folders.listing([str(path) for path in kept])} may be your work, or an older "
+        f"twigcut's that cannot be told from it, so {each} is left as it is; "
+        f"delete or move {them} and run this again, or write to a new folder"
     )
 
 
@@ -253,10 +255,7 @@ def _hash_of_pixels(values: NDArray[Any], palette: NDArray[Any] | None) -> str:
 
 
 def _hash_of_file(path: Path) -> str | None:
-    try:
-        return hashlib.sha256(path.read_bytes()).hexdigest()
-    except OSError:
-        return None
+    return hash_file(path) if os.path.isfile(path) else None  # noqa: PTH113 (never raises)
 
 
 def _receipts(folder: Path) -> Receipts:

@@ -91,6 +91,12 @@ function showOverview({ images, models }, model) {
   $("#model").replaceChildren(...models.map((name) => new Option(name, name, false, name === model)));
 }
 
+async function showModel() {
+  const model = $("#model").value;
+  const { is_interrupted } = await get("model", { model });
+  if (model === $("#model").value) $("#half-trained").hidden = !is_interrupted;
+}
+
 function byNumber(listed) {
   return new Map(listed.map((each) => [each.number, each]));
 }
@@ -175,6 +181,7 @@ addEventListener("input", ({ target }) => {
   showSettings();
   if (TONES.includes(target.id)) sheet.loadImage();
   if (["model", "marked-only"].includes(target.id)) sheet.loadMask();
+  if (target.id === "model") showModel();
 });
 $("#files").addEventListener("change", ({ target }) => {
   addImages([...target.files]);
@@ -192,6 +199,7 @@ for (const id of KEPT_SETTINGS) {
   if (id in sessionStorage && (id !== "model" || overview.models.includes(sessionStorage[id]))) $(`#${id}`).value = sessionStorage[id];
 }
 showSettings();
+showModel();
 const asked = decodeURIComponent(location.hash.slice(1));
 await open(overview.images.some(({ name }) => name === asked) ? asked : (folder.nextToDo() ?? folder.neighbour(1)));
 outbox.flush(); // what an earlier page left unsaved

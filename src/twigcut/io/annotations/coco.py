@@ -1,5 +1,6 @@
 """Read COCO files."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
@@ -31,8 +32,12 @@ Segmentation = Annotated[
 ]
 
 
+#: pandas writes 1 as 1.0.
+_ImageId = Annotated[str, AfterValidator(lambda key: re.sub(r"^(\d+)\.0$", r"\1", key))]
+
+
 class _Image(Foreign):
-    id: str
+    id: _ImageId
     file_name: str
     # Label Studio gives no size for an image that it could not open.
     height: int | None = Field(default=None, ge=0)
@@ -40,7 +45,7 @@ class _Image(Foreign):
 
 
 class _Annotation(Foreign):
-    image_id: str
+    image_id: _ImageId
     category_id: int
     iscrowd: bool | None = None
     segmentation: Segmentation | None = None

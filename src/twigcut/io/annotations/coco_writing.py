@@ -38,12 +38,13 @@ def describe_image(
     if former and size.items() <= entry.items():
         drawn = rasterise(former, objects.shape)
         own = read_mask(source.objects, ignore="none") if source.objects else None
-        if own is None or not np.array_equal(own, objects):
+        is_numbered = own is not None and np.array_equal(own, objects)
+        if not is_numbered:
             # Connected components would merge the objects that touch, and split the crowds.
             labels = np.array([classes.get(k, 0) for k in range(objects.max() + 1)])[objects]
             objects = follow_edits(drawn.objects, labels)
             classes = classes_of(objects, labels)
-        matches = match_objects(drawn.objects, objects)
+        matches = match_objects(drawn.objects, objects, is_numbered)
         visible = np.bincount(drawn.objects.ravel(), minlength=len(former) + 1)[1:]
         same = {old: number for number, (old, iou) in matches.items() if iou == 1}
         # An outline that others cover in part holds only as long as they all stay.

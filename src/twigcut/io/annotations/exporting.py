@@ -32,7 +32,12 @@ class _Objects(NamedTuple):
 
 
 def export(
-    sources: Sequence[Labelled], root: Path, kind: str, target: Path, advance: Callable[[], None]
+    sources: Sequence[Labelled],
+    root: Path,
+    kind: str,
+    target: Path,
+    advance: Callable[[], None],
+    join_parts: bool = False,
 ) -> None:
     """Write the masks found at `root`. `target` is a file for COCO, and else a new folder."""
     if kind == "cutout" and not all(each.image for each in sources):
@@ -56,6 +61,8 @@ def export(
         write_atomically(target, _as_json(coco_writing.assemble(images, classes, provenance)))
         return
     pattern, convert = _FILES[kind]
+    if join_parts:
+        convert = partial(_yolo, join_parts=True)
     with new_folder(target) as draft:
         for source, content in zip(sources, convert_all(convert), strict=True):
             write_atomically(draft / pattern.format(source.name), content)
@@ -81,12 +88,12 @@ def _coco_image(records: Mapping[str, ImageRecord], objects: _Objects) -> coco_w
     return coco_writing.describe_image(*objects, records.get(objects.source.name))
 
 
-def _yolo(objects: _Objects) -> bytes:
-    rows, n_bridged = yolo.format_labels(objects.numbers, objects.classes)
-    if n_bridged:
+def _yolo(objects: _Objects, join_parts: bool = False) -> bytes:
+    rows = yolo.format_labels(objects.numbers, objects.classes, join_parts)
+    if (n_rows := rows.count(b"\n")) > len(objects.classes):
         logging.getLogger("twigcut").warning(
-            f"In {objects.source.file}, a line joins the separate parts of {n_bridged:,} objects, "
-            "since YOLO has one outline for each."
+            f"{objects.source.file} has {n_rows:,} rows for {len(objects.classes):,} objects, "
+            "one for each separate part; --join-parts gives one for each object"
         )
     return rows
 

@@ -17,6 +17,7 @@ from ...data.hints import BACKGROUND, OBJECT
 from ...errors import FileError
 from .. import folders, output
 from ..classes import write_classes
+from ..fingerprints import hash_file
 from ..images import ImageFile, size_of
 from ..marks import GREY, read_painting
 from ..seeds import write_seeds
@@ -78,6 +79,7 @@ def import_annotations(
                 records[item.name] = ImageRecord(
                     entry=entry | {"height": shape[0], "width": shape[1]},
                     annotations=[each | {"category_id": categories[c]["id"]} for each, c in pairs],
+                    sha256=hash_file(target / "images" / item.path),
                 )
             advance()
     is_deep = not records and classes.top >= 255  # labelme's masks then have 16 bits

@@ -7,9 +7,13 @@ from pathlib import Path, PurePosixPath
 
 
 def make_relative(file_name: str) -> PurePosixPath:
-    """Return the name with its folders if they stay inside a data set, and else without."""
+    """Return the name with its folders if they stay inside a data set, and else without.
+
+    No part starts with a dot, since a data set passes over hidden files.
+    """
     given = _parse(file_name)
-    return PurePosixPath(given.name) if _is_absolute(given) or ".." in given.parts else given
+    parts = [given.name] if _is_absolute(given) or ".." in given.parts else given.parts
+    return PurePosixPath(*(part.lstrip(".") for part in parts))
 
 
 def name_subset(path: Path, source: Path) -> PurePosixPath:

@@ -2,9 +2,11 @@
 
 import json
 import logging
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -26,13 +28,20 @@ def read_files(source: Path) -> dict[Path, AnnotationFile]:
     files = {}
     for path in paths:
         with blaming(path):
-            fields = json.loads(path.read_bytes())
+            fields = _parse_json(path.read_bytes())
             keys = fields.keys() if isinstance(fields, dict) else set()
             if "shapes" in keys:
                 files[path] = parse_labelme(fields, path)
             elif "annotations" in keys and (path == source or not _has_captions(fields)):
                 files[path] = parse_coco(fields)
     return {path: file for path, file in files.items() if file.images}
+
+
+def _parse_json(content: bytes) -> Any:
+    fields = json.loads(content)
+    if re.search(rb"\\u[dD][89a-fA-F]", content):  # JavaScript may cut an emoji in half
+        return json.loads(json.dumps(fields, ensure_ascii=False).encode(errors="replace"))
+    return fields
 
 
 def _has_captions(fields: Fields) -> bool:

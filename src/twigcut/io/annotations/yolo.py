@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 
 from ..._utils.arrays import Floats, Ints
+from ..objects import classes_of
 from .polygons import join_rings, trace_outlines
 
 #: How far an outline runs inside its object, in pixels. Ultralytics truncates the vertices and
@@ -16,25 +17,27 @@ from .polygons import join_rings, trace_outlines
 INSET = 0.1
 
 
-def format_labels(objects: Ints, classes: Mapping[int, int]) -> tuple[bytes, int]:
-    """Return a row for each object, and the number of objects whose parts had to be bridged.
+def format_labels(objects: Ints, classes: Mapping[int, int], join_parts: bool = False) -> bytes:
+    """Return a row for each connected component of each object, or one for each object.
 
-    A row has the class from 0, and a polygon in shares of the image's width and height.
+    A row has the class from 0, and a polygon in shares of the image's width and height. It is one
+    outline, so Ultralytics paints the lines that join an object's parts.
     """
-    rows, n_bridged = [], 0
+    from skimage.measure import label  # slow to import
+
+    components = objects if join_parts else label(objects)
+    owners = classes_of(components, objects)
+    rows = []
     seen: Counter[object] = Counter()
-    for number, geometry in trace_outlines(objects):
+    for component, geometry in sorted(trace_outlines(components), key=lambda x: owners[x[0]]):
+        number = owners[component]
         # Of the rows that have one class and one box, Ultralytics may keep only the first.
         seen[key := (classes[number], geometry.bounds)] += 1
         inset = INSET * (2 - 1 / seen[key])
         ring = _skew_corner_steps(join_rings(shapely.buffer(geometry, -inset, join_style="mitre")))
         shares = " ".join(f"{share:.7f}" for share in (ring / objects.shape[::-1]).flat)
         rows.append(f"{classes[number] - 1} {shares}\n")
-        # Parts that meet at a corner need no pixel between them.
-        if shapely.get_num_geometries(geometry) > 1:
-            grown = shapely.buffer(geometry, INSET, join_style="mitre")
-            n_bridged += int(shapely.get_num_geometries(grown) > 1)
-    return "".join(rows).encode(), n_bridged
+    return "".join(rows).encode()
 
 
 def _skew_corner_steps(ring: Floats) -> Floats:
