@@ -333,10 +333,10 @@ def test_a_killed_server_restarts_with_every_stroke_that_it_acknowledged(photos)
     assert acknowledged >= 2
 
 
-@pytest.mark.parametrize(("label", "unknown"), [(255, 128), (2, 255)])
+@pytest.mark.parametrize(("label", "unknown"), [(255, 128), (2, 255), (300, 65535)])
 def test_unknown_pixels_stay_unknown_unless_the_user_changes_them(dataset, beetle, label, unknown):
     shutil.rmtree(dataset / "seeds")
-    mask = beetle.truth * np.uint8(label)
+    mask = beetle.truth * np.min_scalar_type(label).type(label)
     mask[:4] = unknown
     Image.fromarray(mask).save(dataset / "masks" / "beetle0.png")
     write_classes(dataset, ClassList(ignore=unknown))
@@ -348,7 +348,7 @@ def test_unknown_pixels_stay_unknown_unless_the_user_changes_them(dataset, beetl
     session.do(dot | {"points": [[70, 2]]}, "done")
     assert twigcut.read_dataset(dataset)[0].truth[2, 70] == expected.max()
     session.do({"kind": "remove", "number": 1}, {"kind": "remove", "number": 2}, "done")
-    assert not twigcut.read_dataset(dataset)[0].truth.any()
+    assert (twigcut.read_dataset(dataset)[0].truth == np.minimum(expected, 0)).all()
 
 
 def test_tabs_on_different_images_read_each_once_while_they_fit(photos, monkeypatch):

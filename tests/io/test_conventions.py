@@ -3,15 +3,18 @@
 import csv
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import nibabel
 import numpy as np
 import pytest
+import rasterio
 import tifffile
 from PIL import Image
 from scipy import ndimage
 
 import twigcut
+from twigcut.evaluation import report
 from twigcut.io.classes import ClassList, LabelClass, write_classes
 
 SHAPE = 40, 60
@@ -62,6 +65,8 @@ def test_any_labels_that_we_write_read_back_the_same(tmp_path, seed):
     written = []
     for k in range(5):
         some = rng.choice(classes, rng.integers(1, len(classes) + 2))
+        if rng.random() < 0.5:
+            some = np.append(some[: rng.integers(len(some) + 1)], -1)
         side = rng.choice([1, 2, 10])  # down to noise
         labels = np.kron(
             rng.choice(some, np.divide(SHAPE, side).astype(int)), np.ones((side, side), int)
@@ -93,14 +98,16 @@ def test_grey_classes_keep_their_numbers_where_they_are_alone(tmp_path):
 
 
 def test_plain_masks_of_two_programs_have_one_object(tmp_path):
-    make_set(tmp_path, [paint(BARS, 0, 1, 1), paint(BARS, 0, 255, 255)])
-    assert labels_in(tmp_path) == [[0, 1], [0, 1]]
+    deep = paint(BARS, 0, 65535, 65535, dtype=np.uint16)
+    make_set(tmp_path, [paint(BARS, 0, 1, 1), paint(BARS, 0, 255, 255), deep])
+    assert labels_in(tmp_path) == [[0, 1]] * 3
 
 
 @pytest.mark.parametrize(
     ("masks", "doubt"),
     [
         ([paint(BARS, 0, 1, 255)], 255),
+        ([paint(BARS, 0, 254, 255)], 255),
         ([paint(BARS, 0, 128, 255)], 128),
         ([paint(BARS, 3, 17, 255, dtype=np.uint16)], 255),
         ([paint(BARS, 0, 1, 2), paint(BARS, 0, 255, 0)], 255),
@@ -164,12 +171,133 @@ def test_regions_are_measured_only_once_the_user_says_that_none_is_background(ru
     assert float(rows_of("t.csv")[0]["area"]) == X.size
 
 
-def test_one_inverted_mask_is_named(tmp_path):
+@pytest.mark.parametrize(
+    ("odd", "cause"),
+    [
+        (paint(BARS, 255, 0, 0), "seems inverted"),
+        (np.uint8(80 / (1 + np.exp(DISTANCE))), "nowhere half"),
+        (np.uint8(255 / (1 + np.exp(DISTANCE))), "is a soft mask"),
+    ],
+)
+def test_one_mask_that_is_unlike_the_rest_fails_alone(run, odd, cause):
+    good = paint(BARS, 0, *[(255, 255), (1, 2)][cause == "is a soft mask"])
+    root = make_set(Path("set"), [good, good, odd, good])
+    with pytest.raises(twigcut.FileError, match=rf"02\.png .*{cause}"):
+        twigcut.read_dataset(root)[2]
+    make_set(Path("results"), [good] * 4)
+    (root / "seeds").mkdir()
+    for k in range(4):
+        Image.fromarray(1 + np.minimum(BARS, good)).save(f"set/seeds/{k:02}.png")
+    for command in (["score", "set/masks", "results/masks"], ["evaluate", "set"]):
+        code, output, errors = run(*command, "--json")
+        assert (code, cause in errors) == (1, True)
+        assert [each["name"] for each in json.loads(output)["images"]] == ["00", "01", "03"]
+    code, _, errors = run("measure", "set/masks", "-o", "t.csv")
+    assert (code, cause in errors) == (1, True)
+    assert [float(row["area"]) for row in rows_of("t.csv")] == [np.count_nonzero(BARS)] * 3
+
+
+def test_a_mask_that_only_seems_inverted_is_read_once_the_user_says_so(tmp_path):
     good = paint(BARS, 0, 255, 255)
     make_set(tmp_path, [good, good, ~good, good])
-    with pytest.raises(twigcut.InputError, match=r"02\.png seems inverted.*--background black"):
-        twigcut.read_dataset(tmp_path)
-    assert len(twigcut.read_dataset(tmp_path, "black")) == 4
+    assert np.array_equal(twigcut.read_dataset(tmp_path, "black")[2].truth, BARS == 0)
+
+
+@pytest.mark.parametrize(
+    "values", [(1, 2, 2), (2, 1, 1), (1, 2, 3), (3, 2, 1), (9, 50, 200), (1, 255, 255)]
+)
+def test_read_mask_asks_for_the_background_where_no_pixel_is_0(tmp_path, values):
+    Image.fromarray(paint(BARS, *values)).save(path := tmp_path / "m.png")
+    with pytest.raises(twigcut.InputError, match=r"no pixel of .*m\.png is 0.*background="):
+        twigcut.read_mask(path)
+    assert np.array_equal(twigcut.read_mask(path, values[0]) > 0, BARS > 0)
+    assert np.array_equal(twigcut.read_mask(path, 0, ignore="none"), paint(BARS, *values))
+
+
+def test_regions_keep_their_numbers_unless_seeds_count_alike(run):
+    regions = np.uint8(1 + X // 30 + 2 * (Y // 20))
+    root = make_set(Path("set"), [regions])
+    assert np.array_equal(twigcut.read_mask("set/masks/00.png"), regions)
+    assert labels_in(root) == [[1, 2, 3, 4]]
+    (root / "seeds").mkdir()
+    Image.fromarray(regions * (Y % 20 == 10)).save("set/seeds/00.png")
+    assert np.array_equal(twigcut.read_dataset(root)[0].truth, regions - 1)
+    twigcut.write_mask("found.png", regions - 1)
+    command = "score", "set/masks/00.png", "found.png", "--json"
+    assert "--background" in run(*command)[2]
+    assert json.loads(run(*command, "--background", "1")[1])["mean"]["iou"] == 1
+
+
+def test_a_prediction_with_no_0_names_its_own_option(run):
+    twigcut.write_mask("truth.png", BARS > 0)
+    Image.fromarray(paint(BARS, 1, 2, 2)).save("found.png")
+    command = "score", "truth.png", "found.png", "--json"
+    assert "--prediction-background" in run(*command)[2]
+    assert json.loads(run(*command, "--prediction-background", "1")[1])["mean"]["iou"] == 1
+
+
+def write_geotiff(path, values, nodata):
+    place = {"crs": "EPSG:32633", "transform": rasterio.Affine(2, 0, 500, 0, -2, 900)}
+    with rasterio.open(
+        path, "w", "GTiff", *SHAPE[::-1], 1, dtype=values.dtype, nodata=nodata, **place
+    ) as file:
+        file.write(values, 1)
+        if nodata is None:
+            file.write_mask(BARS != 2)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("dtype", "label", "nodata"),
+    [
+        ("u1", 1, 255),
+        ("u1", 255, 3),
+        ("u1", 255, None),
+        ("u2", 1, 65535),
+        ("i2", 1, -9999),
+        ("f4", 1, np.nan),
+        ("f4", 0.9, -3.4028234663852886e38),
+    ],
+)
+def test_a_masks_no_data_is_unknown(tmp_path, dtype, label, nodata):
+    values = paint(BARS, 0, label, nodata or 0, dtype=dtype)
+    path = write_geotiff(tmp_path / "m.tif", values, nodata)
+    assert np.array_equal(twigcut.read_mask(path), paint(BARS, 0, 1, -1, dtype=int))
+
+
+def test_a_no_data_tag_takes_neither_the_background_nor_the_only_object(tmp_path):
+    plain, path = paint(BARS, 0, 255, 255), tmp_path / "m.tif"
+    assert np.array_equal(twigcut.read_mask(write_geotiff(path, plain, 0)), BARS > 0)
+    with pytest.raises(twigcut.InputError, match="--ignore none"):
+        twigcut.read_mask(write_geotiff(path, plain, 255))
+    assert np.array_equal(twigcut.read_mask(path, ignore="none"), BARS > 0)
+    with pytest.raises(twigcut.InputError, match="--background"):
+        twigcut.read_mask(write_geotiff(path, paint(BARS, -9999, 1, 1, dtype="i2"), -9999))
+    assert np.array_equal(twigcut.read_mask(path, "-1"), BARS > 0)
+
+
+def test_no_data_among_seeds_is_unmarked(tmp_path):
+    path = write_geotiff(tmp_path / "s.tif", paint(BARS, 255, 1, 2), 255)
+    assert np.array_equal(twigcut.read_seeds(path, 1), BARS)
+
+
+@pytest.mark.parametrize("quality", [75, 90, 95, 100])
+def test_a_mask_that_once_was_a_jpeg_is_plain(tmp_path, beetle, quality):
+    Image.fromarray(beetle.truth * 255).save(tmp_path / "m.jpg", quality=quality)
+    Image.open(tmp_path / "m.jpg").save(tmp_path / "m.png")
+    assert np.array_equal(twigcut.read_mask(tmp_path / "m.png"), beetle.truth)
+
+
+def test_a_resized_mask_of_thin_lines_is_soft(tmp_path):
+    lines = Image.fromarray(np.uint8((Y == 10) | (X == 40) | (X == Y)) * 255)
+    (larger := lines.resize((120, 80), Image.BILINEAR)).save(tmp_path / "m.png")
+    assert np.array_equal(twigcut.read_mask(tmp_path / "m.png"), np.array(larger) > 127)
+
+
+def test_a_lookup_table_leaves_a_soft_mask_soft(tmp_path):
+    soft = np.uint8(255 / (1 + np.exp(DISTANCE)))
+    tifffile.imwrite(tmp_path / "m.tif", soft, imagej=True, photometric="miniswhite")
+    assert np.array_equal(twigcut.read_mask(tmp_path / "m.tif"), soft > 127)
 
 
 def test_imagejs_inverting_table_leaves_the_object_at_255(tmp_path):
@@ -192,6 +320,18 @@ def test_a_class_255_is_scored_as_that_class_where_it_is_alone(run):
     twigcut.write_mask("other.png", paint(BARS, 0, 1, 0), 256)
     scores = (run("score", "truth.png", name, "--json")[1] for name in ("same.png", "other.png"))
     assert [json.loads(each)["mean"]["iou"] for each in scores] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("true", "found", "iou"), [(255, 255, 1), (255, 1, 0), (7, 255, 0), (256, 255, 0)]
+)
+def test_a_lone_class_255_is_evaluated_as_that_class(tmp_path, monkeypatch, true, found, iou):
+    make_set(tmp_path, [BARS])
+    twigcut.write_mask(tmp_path / "masks" / "00.png", (BARS > 0) * true, 257)
+    result = SimpleNamespace(labels=(BARS > 0) * found)
+    monkeypatch.setattr(report, "segment_encoded", lambda *_: result)
+    monkeypatch.setattr(twigcut.Model, "needs_hints", False)
+    assert twigcut.evaluate(twigcut.read_dataset(tmp_path)).mean["iou"] == iou
 
 
 PROBABILITY = 1 / (1 + np.exp(DISTANCE / 1.5))

@@ -89,6 +89,11 @@ def as_truth(values: ArrayLike, name: str = "the truth") -> Ints:
     return truth
 
 
+def skip_255(labels: Ints) -> Ints:
+    """Move the labels from 255 on up by one, since a lone class 255 passes for a plain mask."""
+    return labels + np.int32(1) * (labels >= 255) if labels.max() >= 255 else labels
+
+
 def _is_soft(array: NDArray[Any], name: str) -> bool:
     if array.dtype not in (np.uint8, np.uint16) or array.max() < full_scale(array) / 2:
         return False

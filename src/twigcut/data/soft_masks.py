@@ -32,6 +32,8 @@ def classify_layout(values: NDArray[Any], levels: NDArray[Any] | None = None) ->
     present = np.unique(np.concatenate([heights for heights, *_ in runs]))
     if len(present) < 4 or len(runs[0][0]) < _MANY:
         return Layout.LABELS
+    if levels is None and all(_is_ringing(present, *each[:2]) for each in runs):
+        return Layout.SOFT
     steep, smooth = np.zeros((2, 2, len(present)))
     for axis, (heights, lengths, is_steep, is_smooth) in enumerate(runs):
         index = np.searchsorted(present, heights)
@@ -49,6 +51,18 @@ def classify_layout(values: NDArray[Any], levels: NDArray[Any] | None = None) ->
         return Layout.SOFT
     share = 0 if is_solid.mean() > 0.4 else shares.mean()  # slivers among labels do not count
     return Layout.SOFT if share >= _OFTEN else Layout.LABELS if share < _RARELY else Layout.UNCLEAR
+
+
+def _is_ringing(present: Floats, heights: Floats, lengths: NDArray[Any]) -> bool:
+    """Whether it is black and white with specks near both, as a mask that once was a JPEG."""
+    is_speck = (heights > 0) & (heights < 255)
+    is_near = present[-1] == 255 and present[-2] > 250 and present[1] < 5
+    return bool(
+        is_near
+        and np.mean(np.abs(heights[is_speck] - 127.5) > 80) > 0.95
+        and lengths[is_speck].mean() < 2
+        and lengths[is_speck].sum() < lengths.sum() / 2
+    )
 
 
 def _is_enlarged(plane: NDArray[Any], present: Floats) -> bool:

@@ -16,7 +16,6 @@ from ..data.hints import BACKGROUND, OBJECT
 from ..errors import TwigcutError
 from ..io import output
 from ..io.edits import Slot
-from ..io.marks import GREY
 from ..io.masks import read_mask
 from ..io.paint import MAX_PAINTS
 from ..io.seeds import write_seeds
@@ -68,11 +67,10 @@ def _write(
     ):
         write_seeds(path_of("seeds"), seeds)
     output.write_mask(path_of("objects"), state.labels(shape, by_class=False), 256)
-    values, palette = output.mask_values(classes, min(max(n_classes, 1), 254) + 1)
     if given is not None and given.shape == shape and given.min() == UNKNOWN:
         unknown = (given == UNKNOWN) & (classes == 0) & ~_called_background(record)
-        values, palette = _with_unknown(values, palette, unknown)
-    output.write_numbers(path_of("masks"), values, palette, None, {})
+        classes = np.where(unknown, np.int32(UNKNOWN), classes)
+    output.write_mask(path_of("masks"), classes, min(max(n_classes, 1), 254) + 1)
 
 
 def _class_seeds(state: State, classes: Ints) -> Ints:
@@ -87,14 +85,3 @@ def _called_background(record: Record) -> Mask:
     """From the steps, since a draft with only background strokes becomes no object."""
     strokes = tuple(step for step in record.steps[: record.n_applied] if isinstance(step, Stroke))
     return Draft(strokes=strokes).seeds(record.shape) == BACKGROUND
-
-
-def _with_unknown(values: Ints, palette: Ints | None, unknown: Mask) -> tuple[Ints, Ints | None]:
-    """128 between 0 and 255, or 255 beside classes. In 16 bits, every value is a class."""
-    if values.dtype != np.uint8 or not values.any():
-        return values, palette
-    if palette is None:
-        return np.where(unknown, np.uint8(128), values), None
-    colours = np.zeros((256, 3), np.uint8)
-    colours[: len(palette)], colours[255] = palette, GREY
-    return np.where(unknown, np.uint8(255), values), colours

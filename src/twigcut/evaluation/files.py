@@ -61,15 +61,12 @@ def plan(
     masks = [pair.files[0] for pair in pairs if not is_tracing(pair.files[0])]
     true = said.with_classes_of(truth).settle(masks)
     images = {} if masks else find_images([pair.files[0] for pair in pairs])
-    found = (
-        Convention(prediction_background)
-        .with_classes_of(prediction)
-        .settle_like(
-            true,
-            [pair.files[1] for pair in pairs],
-            "name the background with --prediction-background",
-        )
-    )
+    option, paths = "--prediction-background", [pair.files[1] for pair in pairs]
+    predicted = Convention(prediction_background).with_classes_of(prediction)
+    found = predicted.settle_like(true, paths, option)
+    if masks and true.lacks_background != found.lacks_background:  # one may count from 1
+        true.require_objects(masks[0])
+        found.require_objects(paths[0], option)
     pairs = [replace(p, conventions=(true, found), image=images.get(p.files[0])) for p in pairs]
     inputs = [truth, prediction, *images.values(), *(path for pair in pairs for path in pair.files)]
     if truth.is_dir():

@@ -4,14 +4,14 @@ import json
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 import numpy as np
 
 from .._utils.arrays import Ints
 from .._utils.parallel import attempted, executor
-from ..data.examples import Example, checked, require_example
+from ..data.examples import Example, checked, require_example, skip_255
 from ..data.hints import Hints
 from ..data.prepared_image import PreparedImage
 from ..errors import InputError, TwigcutError, naming
@@ -95,7 +95,8 @@ def evaluate(
                 yield example
 
     with executor(workers, cluster) as pool:
-        for found in pool.map(attempted, usable(), _score_example, loaded, robot):
+        is_exact = isinstance(examples, Dataset)
+        for found in pool.map(attempted, usable(), _score_example, loaded, robot, is_exact):
             if isinstance(found, TwigcutError):
                 fail(found)
                 continue
@@ -122,15 +123,20 @@ def _each_read(examples: Iterable[Example]) -> Iterable[Example | TwigcutError]:
 
 
 def _score_example(
-    example: Example, model: Model, robot: bool
+    example: Example, model: Model, robot: bool, is_exact: bool
 ) -> tuple[str, dict[str, float], Curves, bool]:
+    """With `is_exact`, the truth's 255 is a class, and no plain mask's object."""
+    if has_classes := is_exact and example.seeds is None:
+        example = replace(example, truth=skip_255(np.asarray(example.truth)))
     with naming(example.name):
         example = checked(example)
         truth, seeds = np.asarray(example.truth), np.asarray(example.seeds)
         encoded = encode(model, PreparedImage(example.image, example.spacing, truth.shape))
 
         def segment(seeds: Ints) -> Ints:
-            return segment_encoded(encoded, Hints.of(truth.shape, seeds)).labels
+            hints = Hints.of(truth.shape, seeds - (seeds > 256) if has_classes else seeds)
+            labels = segment_encoded(encoded, hints).labels
+            return skip_255(labels) if has_classes else labels
 
         labels = segment(seeds)
         scores = score(truth, labels, seeds=seeds, spacing=example.spacing)

@@ -4,6 +4,7 @@ The values of a lossless file are exact. Only soft edges and compression are und
 """
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,14 +15,24 @@ from numpy.typing import NDArray
 from PIL import ImageColor
 
 from .._utils.arrays import Ints, Mask
-from .._utils.limits import MAX_COLOURS, MAX_OBJECTS, MAX_PIXELS
+from .._utils.limits import MAX_COLOURS, MAX_LABELS, MAX_OBJECTS, MAX_PIXELS
 from .._utils.tiling import split_into_strips
+from ..data.examples import UNKNOWN
 from ..data.soft_masks import Layout, classify_layout, full_scale, is_decided, is_probability
 from ..errors import FileError, InputError, naming
 from . import paint
 from .alignment import aligned
 from .formats import read_raster
-from .formats.raster import UPRIGHT, Header, Raster, full_value, is_own, turned, unturned
+from .formats.raster import (
+    UNKNOWN_TAG,
+    UPRIGHT,
+    Header,
+    Raster,
+    full_value,
+    is_own,
+    turned,
+    unturned,
+)
 from .images import ImageFile, shown
 from .pixels import Bytes, gap_between, sampled
 from .runs import TRANSPARENT, Indexed, count_values, index_values, pack, unpack
@@ -33,6 +44,7 @@ Colour: TypeAlias = tuple[int, int, int]
 BLACK, GREY, WHITE = (0, 0, 0), (128, 128, 128), (255, 255, 255)
 COMMON_COLOURS = ("black", "white", "gray", "red", "green", "blue", "yellow", "cyan", "magenta")
 NEAR = 130  # how far a painted colour may lie from the one that names it
+_NUMBER = re.compile(r"-?\d+")
 _WHOLE = 0.02  # NIfTI may store labels with a slope, which leaves them this far from whole
 
 
@@ -56,7 +68,9 @@ class Mark:
         return "#" + bytes(self.colour or ()).hex()
 
     def distance_to(self, name: MarkName) -> float:
-        if isinstance(name, int | np.integer) or (isinstance(name, str) and name.isdecimal()):
+        if isinstance(name, int | np.integer) or (
+            isinstance(name, str) and _NUMBER.fullmatch(name)
+        ):
             return 0 if self.number == int(name) else np.inf
         text = name if isinstance(name, str) else None
         if text == "transparent" or self.colour is None:
@@ -70,7 +84,7 @@ class Mark:
         return float(np.linalg.norm(np.subtract(wanted, self.colour), axis=1).min())
 
 
-CLEAR = Mark(None, None)
+CLEAR, NO_DATA = Mark(None, None), Mark(UNKNOWN, None)
 
 
 def find_mark(marks: Sequence[Mark], name: MarkName, within: float = NEAR) -> int | None:
@@ -118,7 +132,7 @@ class Painting:
     @property
     def is_own(self) -> bool:
         """Whether it holds twigcut's own numbers, which no other program has painted over."""
-        numbers = {mark.number for mark in self.marks}
+        numbers = {mark.number for mark in self.marks} - {UNKNOWN}
         is_retouched = Mark(255, WHITE) in self.marks and not numbers <= {0, 128, 255}
         return is_own(self.header) and self.header.n_channels == 1 and not is_retouched
 
@@ -136,17 +150,40 @@ def read_strokes(path: str | os.PathLike[str], image: ImageFile | None = None) -
 
 
 def _read(path: Path, raster: Raster, image: ImageFile | None, are_strokes: bool) -> Painting:
-    header = raster.header
+    header, missing = raster.header, _find_missing(raster, are_strokes)
+    if missing is not None:  # they are unmarked among strokes, and else must add no value
+        known = raster.values[~missing]
+        fill = 0 if are_strokes or not known.size else known[0]
+        raster = replace(raster, values=np.where(missing[..., np.newaxis], fill, raster.values))
     try:
         found = _Reader(path, raster, are_strokes).read(image if are_strokes else None)
     except InputError as error:
         raise FileError(f"cannot use {path}: {error}") from None
+    if missing is not None and not are_strokes:
+        last = np.array(n := len(found.marks), np.min_scalar_type(n))
+        index = np.where(missing, last, found.index)
+        found = replace(found, index=index, marks=[*found.marks, NO_DATA])
     if image is None or found.header is not header:  # a copy of the photo has found its turn
         index = turned(found.index, found.header.orientation, found.index.ndim - 2)
     else:
         with naming(path):
             index = aligned(found.index, header, path, image)
     return replace(found, index=np.ascontiguousarray(index))
+
+
+def _find_missing(raster: Raster, are_strokes: bool) -> Mask | None:
+    """Find the pixels that hold no data. A mask's tag that may be a label is settled later."""
+    header, values, missing = raster.header, raster.values[..., 0], raster.missing
+    if header.n_channels > 1:
+        return None if are_strokes else missing
+    found = [] if missing is None else [missing]
+    if values.dtype.kind == "f":
+        found.append(np.isnan(values))
+    if (own := str(header.texts.get(UNKNOWN_TAG))).isdecimal():
+        found.append(values == int(own))
+    if header.nodata and (are_strokes or not 0 < header.nodata <= MAX_LABELS):
+        found.append(values == header.nodata)
+    return np.logical_or.reduce(found) if any(map(np.any, found)) else None
 
 
 @dataclass(frozen=True)
@@ -199,6 +236,8 @@ class _Reader:
             levels = _measure_contrast(found.index, palette[found.values, :3])
             is_labelled = classify_layout(found.index, levels) is not Layout.SOFT
         is_numbered = self.raster.is_numbered or "ImageJ" in header.texts
+        if is_numbered and not is_own(header) and classify_layout(values) is not Layout.LABELS:
+            return self._read_greys(values, None)
         if is_labelled or is_numbered or is_own(header):
             return Painting(self.path, header, found.index, marks, is_numbered=is_numbered)
         return None

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from .._utils.arrays import Ints
-from ..data.examples import UNKNOWN
+from ..data.examples import UNKNOWN, skip_255
 from .convention import Convention
 from .images import ImageFile
 from .marks import MarkName, read_painting
@@ -26,8 +26,8 @@ def read_mask(
 
     Black, 0 and transparency are the background, unless `background` names another colour or
     number. `ignore` names the one that is unknown, or is ``"none"``; a trimap's grey and PASCAL
-    VOC's void need no naming. Given the path of its `image`, a mask that was drawn without the
-    photo's turn is turned with it.
+    VOC's void need no naming, and nor does no data. Given the path of its `image`, a mask that
+    was drawn without the photo's turn is turned with it.
     """
     painting = read_painting(path, None if image is None else ImageFile(image))
     return Convention(background, ignore).apply(painting)
@@ -43,7 +43,4 @@ def read_mask_pair(
         labels = np.where(labels == UNKNOWN, np.int32(max(truth.max(), labels.max())) + 1, labels)
     if any(each.is_plain for each in conventions):
         return np.minimum(truth, 1), np.minimum(labels, 1)
-    # As an array, a class 255 that is alone would pass for a plain mask.
-    if 255 in (truth.max(), labels.max()):
-        return truth + np.int32(1) * (truth >= 255), labels + np.int32(1) * (labels >= 255)
-    return truth, labels
+    return skip_255(truth), skip_255(labels)

@@ -14,12 +14,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, PngImagePlugin
 
-from .._utils.arrays import Ints, Shape, as_naturals
+from .._utils.arrays import Ints, Shape, as_naturals, as_numbers
 from .._utils.files import drafting
 from .._utils.limits import MAX_LABELS
+from ..data.examples import UNKNOWN
 from ..errors import FileError, InputError
 from .formats import NIFTI, TIFF
-from .formats.raster import ORDER, ORDER_TAG, SIGNATURE, Header
+from .formats.raster import ORDER, ORDER_TAG, SIGNATURE, UNKNOWN_TAG, Header
 from .images import ImageFile
 from .scale import SCALE_TAG, Scale
 
@@ -81,11 +82,28 @@ def write_mask(
     """Write a PNG, a TIFF or a NIfTI file, as the name's ending says.
 
     Two labels are 0 and 255, except in NIfTI. More keep their numbers, in a PNG with a palette or
-    in 16 bits. `n_labels` is that of the whole job, if this image may lack some. The file gets
-    the geometry of the `image` at that path, and lies on it in other programs.
+    in 16 bits. Pixels of -1 are unknown, and get a spare value that the file names. `n_labels` is
+    that of the whole job, if this image may lack some. The file gets the geometry of the `image`
+    at that path, and lies on it in other programs.
     """
-    values, palette = mask_values(labels, n_labels, path)
-    write_numbers(path, values, palette, header_of(image, values.shape), {})
+    numbers, texts = as_numbers(labels, "the mask"), {}
+    has_unknown = (unknown := numbers == UNKNOWN).any()
+    values, palette = mask_values(numbers * ~unknown if has_unknown else numbers, n_labels, path)
+    if has_unknown:
+        spare = _find_spare(values, palette)
+        values[unknown], texts[UNKNOWN_TAG] = spare, str(spare)
+        if palette is not None:
+            palette = np.pad(palette, [(0, 256 - len(palette)), (0, 0)], constant_values=128)
+    write_numbers(path, values, palette, header_of(image, values.shape), texts)
+
+
+def _find_spare(values: Ints, palette: Ints | None) -> int:
+    """Return a trimap's 128 beside one object, and else the highest value that is no label."""
+    if values.dtype == np.uint8:
+        return 128 if palette is None else 255
+    if not len(spare := np.setdiff1d(np.arange(1, MAX_LABELS + 1), values)):
+        raise InputError("the mask's labels leave no value for its unknown pixels; use fewer")
+    return int(spare[-1])
 
 
 def mask_values(

@@ -162,7 +162,9 @@ def _resembles(photo: Bytes, copy: Bytes, tolerance: int) -> bool:
 def find_levels(greys: Bytes, is_lossy: bool, are_strokes: bool) -> Indexed | None:
     """Return black, grey and white, if a soft picture has a flat grey as a trimap does."""
     counts, top = count_values(greys, 256), int(greys.max())
-    flat = np.bincount(greys[ndimage.morphological_gradient(greys, 2) <= 3], minlength=256)
+    # A mask's thin lines, once resized, are flat over two pixels too.
+    is_even = ndimage.morphological_gradient(greys, 2 if is_lossy or are_strokes else 3) <= 3
+    flat = np.bincount(greys[is_even], minlength=256)
     near, wide = (np.convolve(flat, np.ones(n, int), "same") for n in (5, 41))
     is_level = (near > 0.8 * wide) & (near > _STROKE + (greys.size - counts.max()) / 200)
     peaks = np.flatnonzero(is_level & (flat == ndimage.maximum_filter(flat, 9))).tolist()

@@ -49,8 +49,8 @@ def make_study(
     truth, conventions = entries[names[0]].convention, []
     for folder, found in zip(results, masks, strict=True):
         folders.require_all([entries[name].image for name in names if name not in found], folder)
-        said, fix = Convention().with_classes_of(folder), "save them on black and not on"
-        conventions.append(said.settle_like(truth, list(found.values()), fix))
+        said = Convention().with_classes_of(folder)
+        conventions.append(said.settle_like(truth, list(found.values()), None))
     if absent := [entry.image.name for name, entry in entries.items() if name not in names]:
         logging.getLogger("twigcut").warning(
             f"Left out, as they have no results: {folders.listing(absent)}"

@@ -11,7 +11,6 @@ import numpy as np
 
 from ..._utils.arrays import Ints, Shape
 from ..._utils.files import write_atomically
-from ..._utils.limits import MAX_LABELS
 from ...data.examples import UNKNOWN
 from ...data.hints import BACKGROUND, OBJECT
 from ...errors import FileError
@@ -19,7 +18,7 @@ from .. import folders, output
 from ..classes import write_classes
 from ..fingerprints import hash_file
 from ..images import ImageFile, size_of
-from ..marks import GREY, read_painting
+from ..marks import read_painting
 from ..seeds import write_seeds
 from ..stored import write_stored
 from .coco import is_from_label_studio
@@ -82,8 +81,7 @@ def import_annotations(
                     sha256=hash_file(target / "images" / item.path),
                 )
             advance()
-    is_deep = not records and classes.top >= 255  # labelme's masks then have 16 bits
-    write_classes(target, classes.model_copy(update={"ignore": MAX_LABELS if is_deep else None}))
+    write_classes(target, classes)
     if records:
         provenance = Provenance(
             header=next((file.header for file in files.values() if file.header), {}),
@@ -212,17 +210,10 @@ def _copy_file(path: Path, copy: Path, shape: Shape | None, origin: Path) -> Sha
 
 
 def _write_masks(target: Path, item: _Item, objects: Ints, numbers: Mapping[Category, int]) -> None:
-    classes = np.array([0, *(numbers[each] for each in item.annotated.categories), 0], np.int32)
+    # The last entry serves the unknown pixels.
+    classes = np.array([0, *map(numbers.get, item.annotated.categories), UNKNOWN], np.int32)
     name = f"{item.name}.png"
-    unknown = objects == UNKNOWN
-    has_unknown = unknown.any()
-    # Only a palette, or the class list, can say that the largest value is unknown.
-    values, palette = output.mask_values(classes[objects], max(len(numbers) + 1, 3 * has_unknown))
-    if has_unknown:
-        values[unknown] = np.iinfo(values.dtype).max
-        if palette is not None:
-            palette = np.vstack([palette, np.tile(GREY, (256 - len(palette), 1))])
-    output.write_numbers(target / "masks" / name, values, palette, None, {})
+    output.write_mask(target / "masks" / name, classes[objects], len(numbers) + 1)
     output.write_mask(target / folders.OBJECTS / name, np.maximum(objects, 0), 256)
 
 

@@ -18,6 +18,8 @@ SIGNATURE = {"Software": "twigcut"}
 #: A text field of what twigcut writes for an image. It says that the format's first axis is x, as
 #: in other programs' files. Without it, one of twigcut's files holds an array as it was given.
 ORDER_TAG, ORDER = "twigcut-order", "xyz"
+#: A text field of a mask that twigcut writes: the value of its unknown pixels, if it has any.
+UNKNOWN_TAG = "twigcut-unknown"
 #: ImageJ's inverting lookup table, which shows 0 as white.
 INVERTING = np.array([[grey, grey, grey, 255] for grey in range(255, -1, -1)], np.uint8)
 
