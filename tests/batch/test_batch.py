@@ -35,12 +35,12 @@ def outputs():
 
 def retouch(path):
     """As a paint program that keeps a file's text fields."""
-    with Image.open(path) as picture:
+    with Image.open(path) as image:
         notes = PngImagePlugin.PngInfo()
-        for name, text in picture.text.items():
+        for name, text in image.text.items():
             notes.add_text(name, text)
-        picture.putpixel((0, 0), 255)
-        picture.save(path, pnginfo=notes)
+        image.putpixel((0, 0), 255)
+        image.save(path, pnginfo=notes)
 
 
 SPOILERS = {

@@ -83,10 +83,10 @@ def test_ctrl_c_saves_the_best_model_and_says_so(run, dataset, monkeypatch):
 def test_a_lost_leg_is_the_brightest_thing_in_the_drawing(run):
     truth = np.zeros((80, 120), bool)
     truth[10:70, 10:70] = truth[40, 70:110] = True
-    guess = np.zeros_like(truth)
-    guess[11:70, 10:70] = True
+    prediction = np.zeros_like(truth)
+    prediction[11:70, 10:70] = True
     twigcut.write_mask("truth.png", truth)
-    twigcut.write_mask("[red]guess.png", guess)
+    twigcut.write_mask("[red]guess.png", prediction)
     code, output, _ = run("score", "truth.png", "[red]guess.png", "--draw", "where.png")
     assert code == 0
     assert all(name in output for name in ("boundary_iou", "row_column", "hole_error"))
@@ -96,13 +96,13 @@ def test_a_lost_leg_is_the_brightest_thing_in_the_drawing(run):
 
 def test_score_matches_labels_across_tools(run, beetle):
     labels = beetle.truth * (1 + (np.indices(beetle.truth.shape)[1] > 40))
-    pictures = {
+    images = {
         "numbers.png": np.uint8(labels),
         "mask.png": labels > 0,
         "colours.png": np.uint8([[0, 0, 0], [0, 0, 255], [255, 0, 0]])[labels],
         "red.png": np.uint8([[0, 0, 0], [0, 0, 0], [255, 0, 0]])[labels],
     }
-    for name, pixels in pictures.items():
+    for name, pixels in images.items():
         Image.fromarray(pixels).save(name)
 
     def hamming(*names):

@@ -1,4 +1,4 @@
-"""Every command writes into places that hold a user's files, and those stay as they are."""
+"""Every command writes into folders that hold a user's files, and those stay as they are."""
 
 import json
 import shutil
@@ -23,22 +23,22 @@ IMAGE, SEEDS, MASK = (f"beetles/{part}/beetle0.png" for part in ("images", "seed
 ONE = f"segment {IMAGE} --seeds {SEEDS} --background blue --model paper"
 TRAIN = "train beetles --model paper --loss hamming --regularizer 0.01 -o"
 
-#: Commands that choose the names of files in the folder `place`, and may be run again.
+#: Commands that choose the names of files in the folder `target`, and may be run again.
 INTO_FOLDERS = {
     "segment": [
-        "segment beetles --model paper -o place",
-        "segment beetles --model paper -o masks --overlay place",
+        "segment beetles --model paper -o target",
+        "segment beetles --model paper -o masks --overlay target",
     ],
-    "demo": ["demo -o place"],
-    "score": ["score beetles/masks beetles/masks --draw place"],
-    "measure": ["measure beetles -o table.csv --draw place"],
-    "study report": ["study report study --answers answers.csv -o place"],
+    "demo": ["demo -o target"],
+    "score": ["score beetles/masks beetles/masks --draw target"],
+    "measure": ["measure beetles -o table.csv --draw target"],
+    "study report": ["study report study --answers answers.csv -o target"],
 }
-#: Commands that need `place` to be new.
+#: Commands that need `target` to be new.
 INTO_NEW_FOLDERS = {
-    "export": [f"export beetles --format {kind} -o place" for kind in ("yolo", "cutout")],
-    "import": ["import coco.json --images beetles/images -o place"],
-    "study new": ["study new beetles one two -o place"],
+    "export": [f"export beetles --format {kind} -o target" for kind in ("yolo", "cutout")],
+    "import": ["import coco.json --images beetles/images -o target"],
+    "study new": ["study new beetles one two -o target"],
 }
 #: Commands that end with the name of a single file, each with inputs that it might be.
 ONTO_FILES = {
@@ -63,13 +63,13 @@ def files(folder="."):
 
 def retouch(path):
     """Change a pixel as a paint program does that keeps the text fields."""
-    with Image.open(path) as picture:
+    with Image.open(path) as image:
         notes = PngImagePlugin.PngInfo()
-        for name, text in picture.text.items():
+        for name, text in image.text.items():
             notes.add_text(name, text)
-        picture.paste(picture.crop((40, 32, 42, 34)), (0, 0))
-        picture.putpixel((3, 3), 2)
-        picture.save(path, pnginfo=notes)
+        image.paste(image.crop((40, 32, 42, 34)), (0, 0))
+        image.putpixel((3, 3), 2)
+        image.save(path, pnginfo=notes)
 
 
 @pytest.fixture
@@ -105,7 +105,7 @@ def test_every_command_has_a_case():
 @pytest.mark.parametrize("line", cases(INTO_FOLDERS))
 def test_only_unchanged_outputs_of_the_same_kind_are_replaced(call, line, monkeypatch):
     assert call(line)[0] == call(line)[0] == 0
-    ours = {path: content for path, content in files("place").items() if path.name[0] != "."}
+    ours = {path: content for path, content in files("target").items() if path.name[0] != "."}
     assert ours
 
     def change(path):
@@ -135,7 +135,7 @@ def test_a_folder_with_anything_in_it_is_not_new(call, line):
     assert call(line)[0] == 0
     before = files()
     code, errors = call(line)
-    assert (code, "place exists" in errors, files()) == (1, True, before)
+    assert (code, "target exists" in errors, files()) == (1, True, before)
 
 
 @pytest.mark.parametrize("case", cases(ONTO_FILES))
@@ -164,29 +164,29 @@ def test_a_named_file_is_replaced(call):
 
 
 def test_no_mask_is_added_to_a_folder_of_truths(call):
-    assert call("import coco.json --images beetles/images -o place")[0] == 0
-    Path("place/masks/beetle1.png").unlink()
+    assert call("import coco.json --images beetles/images -o target")[0] == 0
+    Path("target/masks/beetle1.png").unlink()
     before = files()
-    code, errors = call("segment beetles -o place/masks")
-    assert (code, "place/masks/beetle0.png" in errors, files()) == (1, True, before)
+    code, errors = call("segment beetles -o target/masks")
+    assert (code, "target/masks/beetle0.png" in errors, files()) == (1, True, before)
 
 
 def test_a_single_runs_mask_is_replaced_unless_it_was_retouched(call):
     for name in ("beetle0", "beetle1"):
-        call(f"{ONE} -o place/{name}.png")
-    retouch("place/beetle0.png")
-    before = files("place")
-    assert call("segment beetles --model paper -o place")[0] == 1
-    assert [path.name for path, _ in before.items() - files("place").items()] == ["beetle1.png"]
+        call(f"{ONE} -o target/{name}.png")
+    retouch("target/beetle0.png")
+    before = files("target")
+    assert call("segment beetles --model paper -o target")[0] == 1
+    assert [path.name for path, _ in before.items() - files("target").items()] == ["beetle1.png"]
 
 
 def test_a_new_palette_is_a_change(tmp_path):
     values, palette, path = np.uint8([[0, 1, 2]]), np.uint8(np.eye(3) * 200), tmp_path / "a.png"
     texts = replacing.stamp(replacing.Kind.MASK, values, palette)
     for colours, state in ((palette, "UNCHANGED"), (palette[::-1], "RETOUCHED")):
-        picture = Image.fromarray(values)
-        picture.putpalette(colours.tobytes())
-        replacing.write_picture(path, picture, **texts)
+        image = Image.fromarray(values)
+        image.putpalette(colours.tobytes())
+        replacing.write_picture(path, image, **texts)
         assert replacing.state_of(path, replacing.Kind.MASK).name == state
 
 

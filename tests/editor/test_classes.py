@@ -64,7 +64,7 @@ def test_done_with_no_change_changes_nothing(run, labels, n_classes):
     assert len(before) == 6 or labels[0] == RED
     session = Session(client_of(SET / "images/a.png"), "a")
     assert session.do("done")["done"]
-    assert session.picture("finished").any()
+    assert session.pixels("finished").any()
     example = twigcut.read_dataset(SET).entries[0]
     assert "twigcut-edits" in example.mask.parts
     assert (example.read().truth == truth).all()
@@ -117,7 +117,7 @@ def test_renaming_one_of_80_classes_keeps_the_others(run):
 @pytest.mark.parametrize(("ignore", "label"), [("255", -1), ("none", 255)])
 def test_ignore_settles_a_doubt(run, monkeypatch, ignore, label):
     def serve(guard, _):
-        link = guard._place.link("token")
+        link = guard._address.link("token")
         Session(TestClient(guard, base_url=link), "a").do("done")
 
     add("a", 1, 2, 255)

@@ -29,14 +29,14 @@ def photos(dataset):
 @contextmanager
 def serving(folder, model="default"):
     """In a thread, which spares the seconds that a new process takes to start."""
-    with server.listening(server.LOOPBACK, 0) as (listener, place):
-        guard = routes.guarded(Project(folder), model, place, "token")
+    with server.listening(server.LOOPBACK, 0) as (listener, address):
+        guard = routes.guarded(Project(folder), model, address, "token")
         config = uvicorn.Config(guard, log_config=None, lifespan="off", ws="none")
         running = uvicorn.Server(config)
         thread = threading.Thread(target=running.run, args=([listener],))
         thread.start()
         try:
-            yield place.link("token")
+            yield address.link("token")
         finally:
             running.should_exit = True
             thread.join()
@@ -49,10 +49,10 @@ def user(page, photos):
 
 
 def colour_at(user, x, y):
-    """What the stage shows at a pixel of the fitted image."""
+    """What the viewport shows at a pixel of the fitted image."""
     read = """([x, y]) => {
-        const stage = document.querySelector("#stage"), box = stage.getBoundingClientRect();
-        return [...stage.getContext("2d").getImageData(x - box.left, y - box.top, 1, 1).data];
+        const canvas = document.querySelector("#stage"), box = canvas.getBoundingClientRect();
+        return [...canvas.getContext("2d").getImageData(x - box.left, y - box.top, 1, 1).data];
     }"""
     return np.array(user.page.evaluate(read, user.on_screen(x, y, SIZE))[:3])
 
@@ -71,9 +71,9 @@ def test_draw_see_undo_reload_and_download(user, beetle):
     def is_tinted(x, y):
         return np.abs(colour_at(user, x, y) - plain[x, y]).max() > 30
 
-    plain = {place: colour_at(user, *place) for place in [(42, 37), (4, 10)]}
+    plain = {point: colour_at(user, *point) for point in [(42, 37), (4, 10)]}
     user.draw(*BODY, size=SIZE)
-    assert [is_tinted(*place) for place in plain] == [True, False]
+    assert [is_tinted(*point) for point in plain] == [True, False]
     user.press("Control+z")
     assert not is_tinted(42, 37)
     user.page.reload()

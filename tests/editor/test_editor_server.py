@@ -53,15 +53,15 @@ class Session:
             self.revision = state["revision"]
         return state
 
-    def picture(self, route, **query):
+    def pixels(self, route, **query):
         return np.asarray(Image.open(io.BytesIO(self.get(route, **query).content)))
 
 
 def client_of(folder, background=None):
-    place = server.Place(server.LOOPBACK, 8734)
+    address = server.Address(server.LOOPBACK, 8734)
     return TestClient(
-        routes.guarded(Project(folder, background), "default", place, "token"),
-        base_url=place.link("token"),
+        routes.guarded(Project(folder, background), "default", address, "token"),
+        base_url=address.link("token"),
     )
 
 
@@ -122,7 +122,7 @@ def test_the_mask_is_that_of_segment_after_erasing_and_undoing(session, beetle):
     )  # fmt: skip
     seeds = np.zeros((64, 80), int)
     seeds[32, 34:49], seeds[2, :71] = 2, 1
-    assert (session.picture("mask") == twigcut.segment(beetle.image, seeds).mask).all()
+    assert (session.pixels("mask") == twigcut.segment(beetle.image, seeds).mask).all()
 
 
 def test_a_request_that_is_sent_again_counts_once(session):
@@ -205,30 +205,30 @@ def test_objects_keep_their_classes_and_numbers_and_can_be_reopened(tmp_path, be
             "finish",
         )
     objects = np.hstack([(k + 1) * b.truth for k, b in enumerate(beetles[:3])])
-    numbers = session.picture("download", what="objects")
+    numbers = session.pixels("download", what="objects")
     assert iou(objects, numbers) > 0.9
-    assert (session.picture("download", what="mask") == np.array([0, 1, 1, 2])[numbers]).all()
+    assert (session.pixels("download", what="mask") == np.array([0, 1, 1, 2])[numbers]).all()
     assert [each["number"] for each in session.do({"kind": "reopen", "number": 2})["objects"]] == [
         1,
         3,
     ]
-    assert (session.picture("mask") == (numbers == 2)).all()
+    assert (session.pixels("mask") == (numbers == 2)).all()
     session.do("finish", {"kind": "remove", "number": 1}, "done")
     assert (
         twigcut.read_mask(tmp_path / "twigcut-edits/objects/row.png") == numbers * (numbers > 1)
     ).all()
-    cutout = session.picture("download", what="cutout")
+    cutout = session.pixels("download", what="cutout")
     assert iou(numbers > 1, cutout[..., 3] > 127) > 0.95
 
 
-def test_only_pieces_with_a_stroke_can_be_asked_for(tmp_path):
+def test_only_components_with_a_stroke_can_be_asked_for(tmp_path):
     image = np.random.default_rng(0).normal(60, 3, (60, 120))
     image[20:40, 30:50] = image[20:40, 54:74] = 200
     Image.fromarray(image.astype(np.uint8)).save(tmp_path / "pair.png")
     session = Session(client_of(tmp_path), "pair")
     session.do(BODY)
-    assert iou(image[:, :52] > 100, session.picture("mask", marked_only=True)[:, :52]) > 0.9
-    assert not session.picture("mask", marked_only=True)[:, 52:].any()
+    assert iou(image[:, :52] > 100, session.pixels("mask", marked_only=True)[:, :52]) > 0.9
+    assert not session.pixels("mask", marked_only=True)[:, 52:].any()
 
 
 def test_the_work_is_a_data_set_and_no_file_of_the_users_changes(run, dataset, beetles):
@@ -238,7 +238,7 @@ def test_the_work_is_a_data_set_and_no_file_of_the_users_changes(run, dataset, b
     before = {path: path.read_bytes() for path in dataset.rglob("*.png")}
     client = client_of(dataset)
     repair = Session(client)
-    assert (repair.picture("mask") == beetles[0].truth).all()
+    assert (repair.pixels("mask") == beetles[0].truth).all()
     repair.do(BODY | {"points": [[3, 3]], "size": 1}, "done")
     Session(client, "beetle1").do(BODY, "done")
     Session(client, "beetle2").do(BODY)
@@ -284,8 +284,8 @@ def test_faint_detail_of_a_deep_image_can_be_made_visible(tmp_path):
     image[:2], image[10] = 60000, 180
     Image.fromarray(image).save(tmp_path / "roots.png")
     session = Session(client_of(tmp_path), "roots")
-    assert session.picture("image")[10, 5, 0] == 0
-    assert session.picture("image", brightness=8)[10, 5, 0] > 80
+    assert session.pixels("image")[10, 5, 0] == 0
+    assert session.pixels("image", brightness=8)[10, 5, 0] > 80
 
 
 @pytest.mark.parametrize(
@@ -309,7 +309,7 @@ def test_a_stored_project_of_version_1_opens_whole(photos, beetle):
         1,
         True,
     )
-    assert iou(beetle.truth, session.picture("download", what="objects") == 1) > 0.9
+    assert iou(beetle.truth, session.pixels("download", what="objects") == 1) > 0.9
 
 
 def test_a_killed_server_restarts_with_every_stroke_that_it_acknowledged(photos):
@@ -391,6 +391,6 @@ def test_an_image_with_many_channels_and_gaps_is_shown_and_cut(tmp_path, beetle)
     tifffile.imwrite(tmp_path / "bands.tif", bands, photometric="minisblack", planarconfig="contig")
     session = Session(client_of(tmp_path), "bands")
     session.do(BODY)
-    assert session.picture("image").shape == (64, 80, 3)
-    assert session.picture("thumbnail").any()
-    assert iou(beetle.truth, session.picture("download", what="cutout")[..., 3] > 127) > 0.8
+    assert session.pixels("image").shape == (64, 80, 3)
+    assert session.pixels("thumbnail").any()
+    assert iou(beetle.truth, session.pixels("download", what="cutout")[..., 3] > 127) > 0.8

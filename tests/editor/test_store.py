@@ -248,7 +248,7 @@ def test_a_data_set_keeps_its_store_when_a_folder_above_is_opened(run):
     assert squares("all/set") == {"a": 1}
 
 
-def test_stores_of_version_1_in_every_place_open_whole(run):
+def test_stores_of_version_1_in_every_folder_open_whole(run):
     """`a` is done in the data set's store and begun in another, and `b` the other way round.
 
     `d` is a leaf, which in its own store is class 2.

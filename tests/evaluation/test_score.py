@@ -10,12 +10,12 @@ AGREEMENTS = ("iou", "dice", "cldice", "boundary_iou")
 
 @pytest.mark.parametrize("shape", [(1, 1), (20, 30), (6, 6, 6)])
 @pytest.mark.parametrize("truth", [0, 1])
-@pytest.mark.parametrize("guess", [0, 1])
-def test_empty_and_full_masks_have_defined_scores(shape, truth, guess):
-    scores = twigcut.score(np.full(shape, truth), np.full(shape, guess))
+@pytest.mark.parametrize("prediction", [0, 1])
+def test_empty_and_full_masks_have_defined_scores(shape, truth, prediction):
+    scores = twigcut.score(np.full(shape, truth), np.full(shape, prediction))
     assert all(0 <= value <= 1 for value in scores.values())
-    assert all(scores[name] == (truth == guess) for name in AGREEMENTS)
-    assert scores["hamming"] == scores["jaccard"] == (truth != guess)
+    assert all(scores[name] == (truth == prediction) for name in AGREEMENTS)
+    assert scores["hamming"] == scores["jaccard"] == (truth != prediction)
 
 
 def test_a_truth_that_is_all_unknown_finds_no_fault():
@@ -25,28 +25,32 @@ def test_a_truth_that_is_all_unknown_finds_no_fault():
 
 def test_overlaps_follow_their_definitions(beetle):
     truth = beetle.truth > 0
-    guess = np.roll(truth, 2, axis=1)
-    precision, recall = truth[skeletonize(guess)].mean(), guess[skeletonize(truth)].mean()
-    scores = twigcut.score(truth, guess)
-    assert scores["iou"] == pytest.approx((truth & guess).sum() / (truth | guess).sum())
-    assert scores["dice"] == pytest.approx((truth & guess).sum() / truth.sum())
+    prediction = np.roll(truth, 2, axis=1)
+    precision, recall = truth[skeletonize(prediction)].mean(), prediction[skeletonize(truth)].mean()
+    scores = twigcut.score(truth, prediction)
+    assert scores["iou"] == pytest.approx((truth & prediction).sum() / (truth | prediction).sum())
+    assert scores["dice"] == pytest.approx((truth & prediction).sum() / truth.sum())
     assert scores["cldice"] == pytest.approx(2 * precision * recall / (precision + recall))
 
 
 def test_boundary_iou_looks_at_the_rim_alone():
-    truth, guess = np.zeros((2, 60, 80), bool)  # 2% of the diagonal is 2 pixels
-    truth[10:50, 10:50] = guess[10:50, 11:51] = True
+    truth, prediction = np.zeros((2, 60, 80), bool)  # 2% of the diagonal is 2 pixels
+    truth[10:50, 10:50] = prediction[10:50, 11:51] = True
     both = 2 * 2 * 39 + 2 * 36
-    assert twigcut.score(truth, guess)["boundary_iou"] == pytest.approx(both / (2 * 304 - both))
+    assert twigcut.score(truth, prediction)["boundary_iou"] == pytest.approx(
+        both / (2 * 304 - both)
+    )
 
 
-def test_pieces_and_holes_are_counted():
+def test_components_and_holes_are_counted():
     truth = np.zeros((20, 20), bool)
     truth[:12, 2:18] = True
-    guess = truth.copy()
-    guess[4, 5] = guess[5, 6] = guess[0, 9] = False  # two holes, and a notch in the image's edge
-    guess[15, 3] = guess[16, 4] = True  # one piece
-    scores = twigcut.score(truth, guess)
+    prediction = truth.copy()
+    prediction[4, 5] = prediction[5, 6] = prediction[0, 9] = (
+        False  # two holes, and a notch in the image's edge
+    )
+    prediction[15, 3] = prediction[16, 4] = True  # one connected component
+    scores = twigcut.score(truth, prediction)
     assert (scores["component_error"], scores["hole_error"]) == (1, 2)
 
 

@@ -49,20 +49,20 @@ class User:
         page.evaluate("new Promise((r) => requestAnimationFrame(() => requestAnimationFrame(r)))")
 
     def on_screen(self, x, y, size):
-        """Where a pixel of an image of `size` is while that is fitted to the stage."""
+        """Where a pixel of an image of `size` is while that is fitted to the viewport."""
         box = self.page.locator("#stage").bounding_box()
         zoom = min((box["width"] - 32) / size[0], (box["height"] - 32) / size[1])
         return tuple(
-            box[corner] + box[side] / 2 + zoom * (place + 0.5 - n / 2)
-            for corner, side, place, n in (("x", "width", x, size[0]), ("y", "height", y, size[1]))
+            box[corner] + box[side] / 2 + zoom * (point + 0.5 - n / 2)
+            for corner, side, point, n in (("x", "width", x, size[0]), ("y", "height", y, size[1]))
         )
 
     def drag(self, points, size, button="left"):
-        mouse, places = self.page.mouse, [self.on_screen(*point, size) for point in points]
-        mouse.move(*places[0])
+        mouse, positions = self.page.mouse, [self.on_screen(*point, size) for point in points]
+        mouse.move(*positions[0])
         mouse.down(button=button)
-        for place in places[1:]:
-            mouse.move(*place, steps=4)
+        for position in positions[1:]:
+            mouse.move(*position, steps=4)
         mouse.up(button=button)
 
     def draw(self, *points, size, button="left"):

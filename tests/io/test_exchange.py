@@ -188,8 +188,7 @@ def test_root_painters_strokes_become_a_partial_truth(run, dataset, beetles):
     assert (first.truth == beetles[0].seeds.astype(int) - 1).all()
     assert second.truth.max() == 0
     assert (
-        twigcut.score(beetles[0].truth, Session(client_of(Path("set"))).picture("mask"))["iou"]
-        > 0.9
+        twigcut.score(beetles[0].truth, Session(client_of(Path("set"))).pixels("mask"))["iou"] > 0.9
     )
 
 

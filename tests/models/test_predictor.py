@@ -70,12 +70,12 @@ def test_it_works_in_a_folder_job(toy, dataset, beetles, run):
 
 def test_it_works_in_the_editor(toy, dataset, beetle, tmp_path):
     photos = shutil.copytree(dataset / "images", tmp_path / "photos")  # away from their masks
-    place, expected = server.Place(server.LOOPBACK, 8734), thresholded(beetle.image)
-    app = routes.guarded(Project(photos, None), str(toy), place, "token")
-    session = Session(TestClient(app, base_url=place.link("token")))
+    address, expected = server.Address(server.LOOPBACK, 8734), thresholded(beetle.image)
+    app = routes.guarded(Project(photos, None), str(toy), address, "token")
+    session = Session(TestClient(app, base_url=address.link("token")))
     session.do({"kind": "stroke", "tool": "background", "size": 1, "points": [[30, 32], [48, 32]]})
     expected[32, 30:49] = False
-    assert (session.picture("mask", model="toy.json") == expected).all()
+    assert (session.pixels("mask", model="toy.json") == expected).all()
 
 
 def test_an_installed_package_is_found_by_its_entry_point(toy, dataset, beetle, tmp_path):

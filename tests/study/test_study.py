@@ -42,8 +42,10 @@ def study(run, dataset, beetles):
 
 
 def client_of(study, person):
-    place = server.Place(server.LOOPBACK, 8735)
-    return TestClient(guarded(study, place), base_url=place.link(study.plan.people[person].token))
+    address = server.Address(server.LOOPBACK, 8735)
+    return TestClient(
+        guarded(study, address), base_url=address.link(study.plan.people[person].token)
+    )
 
 
 def test_the_summary_is_the_textbooks():
@@ -85,7 +87,7 @@ def test_a_whole_study_recovers_the_raters_loss(run, study, page, beetle):
     with scripted.served("study", names) as (picker, *raters):
         page.goto(raters[0])
         page.get_by_text("still being picked").wait_for()
-        # By the image, since its place is random, and only one of them tells the losses apart.
+        # By the image, since its position is random, and only one of them tells the losses apart.
         scripted.pick(page, picker, 4, lambda _, masks: (masks[0] != beetle.truth).any())
         scripted.rate(page, raters[0], [0], dislike)
         scripted.rate(page, raters[1], range(3), dislike)

@@ -43,7 +43,7 @@ def application(page: Path, reads: Iterable[Any], writes: Iterable[Any]) -> Fast
     return app
 
 
-class Place(NamedTuple):
+class Address(NamedTuple):
     """Where a server listens."""
 
     host: str
@@ -66,13 +66,13 @@ class Guard:
     `identify` says whose a token is, or gives None. Routes find that in ``request.user``.
     """
 
-    def __init__(self, app: ASGIApp, place: Place, identify: Callable[[str], object]) -> None:
-        self._app, self._place, self._identify = app, place, identify
+    def __init__(self, app: ASGIApp, address: Address, identify: Callable[[str], object]) -> None:
+        self._app, self._address, self._identify = app, address, identify
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = Headers(scope=scope)
         host, (token, slash, _) = headers.get("host"), scope["path"][1:].partition("/")
-        is_own = self._place.is_called(host) and headers.get("origin") in (None, f"http://{host}")
+        is_own = self._address.is_called(host) and headers.get("origin") in (None, f"http://{host}")
         user = self._identify(token) if is_own and slash else None
         if user is None:
             refusal = PlainTextResponse("Open the whole address that you were given.", 403)
@@ -91,7 +91,9 @@ class Guard:
 
 
 @contextmanager
-def listening(host: str, port: int, or_any: bool = False) -> Iterator[tuple[socket.socket, Place]]:
+def listening(
+    host: str, port: int, or_any: bool = False
+) -> Iterator[tuple[socket.socket, Address]]:
     try:
         listener = socket.create_server((host, port))
     except OSError as error:
@@ -103,7 +105,7 @@ def listening(host: str, port: int, or_any: bool = False) -> Iterator[tuple[sock
     # Else a small answer waits 40 ms for the acknowledgement of its header.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     with listener:
-        yield listener, Place(host, listener.getsockname()[1])
+        yield listener, Address(host, listener.getsockname()[1])
 
 
 def serve(guard: Guard, listener: socket.socket) -> None:

@@ -25,7 +25,7 @@ from ..models import Model
 from ..segmentation import segment
 
 
-class Pointing(NamedTuple):
+class Request(NamedTuple):
     """What the user gave besides the images. Each path is a file, or a folder of files."""
 
     seeds: Path | None = None
@@ -63,7 +63,7 @@ Ranks: TypeAlias = Mapping[Mark, int] | None
 @dataclass(frozen=True)
 class Job:
     entry: Entry
-    pointing: Pointing
+    request: Request
     prior: Path | None
     mask: Path
     overlay: Path | None
@@ -89,22 +89,22 @@ class Job:
 
     def run(self, model: Model, ranks: Ranks = None, recipe: str = "") -> None:
         """The outputs are stamped as made from `recipe`."""
-        image, pointing = self.entry.open_image(), self.pointing
+        image, request = self.entry.open_image(), self.request
         image.load()
         if not (self.entry.seeds or self.prior):
-            pointing.settle(image, model)
+            request.settle(image, model)
         prior = self.read_prior(image)
         seeds, n_labels = self._seeds(image, ranks)
         output.require_mask_name(self.mask, seeds.ndim)
         with naming(image.path):
-            spacing = pointing.scale.along(seeds.ndim) if pointing.scale else image.spacing
+            spacing = request.scale.along(seeds.ndim) if request.scale else image.spacing
             labels = segment(
                 image.pixels,
                 seeds,
                 model=model,
                 prior=prior,
-                box=pointing.box,
-                connected=pointing.connected,
+                box=request.box,
+                connected=request.connected,
                 spacing=spacing,
             ).labels
         if prior is not None:
@@ -114,7 +114,7 @@ class Job:
         if not self.convention.is_plain:
             n_labels = max(n_labels, self.convention.top + 1, self.convention.classes.top + 1)
         n_labels = model.predictor.n_classes or n_labels
-        like = image.header.at_scale(pointing.scale) if pointing.scale else image.header
+        like = image.header.at_scale(request.scale) if request.scale else image.header
         values, palette = output.mask_values(
             labels if n_labels > 2 else labels > 0, n_labels, self.mask
         )
@@ -168,8 +168,8 @@ class Job:
             n_objects = max(ranks.values()) + 1 if ranks else len(strokes.objects(background))
         clicked = OBJECT if n_objects > 1 else max(int(seeds.max()), OBJECT)
         for mark, clicks in (
-            (clicked, self.pointing.clicks),
-            (BACKGROUND, self.pointing.background_clicks),
+            (clicked, self.request.clicks),
+            (BACKGROUND, self.request.background_clicks),
         ):
             for click in clicks:
                 seeds[_pixel_at(click, image)] = mark

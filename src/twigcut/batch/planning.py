@@ -24,28 +24,28 @@ from ..io.marks import read_strokes
 from ..io.objects import find_objects, objects_beside
 from ..io.seeds import Strokes
 from ..models import Model
-from .job import Job, Pointing
+from .job import Job, Request
 
 
 def plan(
-    source: Path, pointing: Pointing, model: Model, masks: Path, overlays: Path | None
+    source: Path, request: Request, model: Model, masks: Path, overlays: Path | None
 ) -> list[Job]:
     """The jobs for an image or a folder, checked so that none overwrites an input or another."""
-    for path in filter(None, (source, pointing.seeds, pointing.prior)):
+    for path in filter(None, (source, request.seeds, request.prior)):
         folders.require_path(path)
     make = _jobs_of_folder if source.is_dir() else _job_of_image
-    jobs = make(source, pointing, model, masks, overlays)
-    if model.needs_hints and not (pointing.prior or pointing.box or pointing.clicks):
+    jobs = make(source, request, model, masks, overlays)
+    if model.needs_hints and not (request.prior or request.box or request.clicks):
         jobs = _needing_seeds(jobs, source)
-    if pointing.prior and not _is_dataset(pointing.prior):
-        name_passed_over(pointing.prior)
-        said = _said_of_priors(pointing, jobs[0].entry).with_classes_of(pointing.prior)
+    if request.prior and not _is_dataset(request.prior):
+        name_passed_over(request.prior)
+        said = _said_of_priors(request, jobs[0].entry).with_classes_of(request.prior)
         convention = said.settle(job.prior for job in jobs if job.prior)
-        convention.require_objects(pointing.prior)
+        convention.require_objects(request.prior)
         jobs = [replace(job, convention=convention) for job in jobs]
     replacing.require_apart(
         [path for job in jobs for path in (job.mask, job.overlay) if path],
-        [source, pointing.seeds, pointing.prior, *(path for job in jobs for path in job.inputs)],
+        [source, request.seeds, request.prior, *(path for job in jobs for path in job.inputs)],
     )
     return jobs
 
@@ -54,35 +54,35 @@ def _is_dataset(path: Path) -> bool:
     return folders.has_images_folder(path) or has_edits(path)
 
 
-def _said_of_priors(pointing: Pointing, entry: Entry) -> Convention:
+def _said_of_priors(request: Request, entry: Entry) -> Convention:
     """Beside strokes, the named background is theirs."""
-    return Convention(None if entry.seeds else pointing.background, pointing.ignore)
+    return Convention(None if entry.seeds else request.background, request.ignore)
 
 
 def _job_of_image(
-    image: Path, pointing: Pointing, model: Model, mask: Path, overlay: Path | None
+    image: Path, request: Request, model: Model, mask: Path, overlay: Path | None
 ) -> list[Job]:
     entry = Entry(
         folders.stem_of(image),
         image,
         None,
-        pointing.seeds,
-        pointing.background,
-        options=pointing.options,
+        request.seeds,
+        request.background,
+        options=request.options,
     )
-    ndim, _ = _inspect_image(entry, pointing.prior, pointing, model)
+    ndim, _ = _inspect_image(entry, request.prior, request, model)
     output.require_mask_name(mask, ndim)
     if overlay and ndim == 2:
         output.picture_format(overlay)
     elif overlay and overlay.suffix.lower() not in TIFF:
         raise FileError(f"the overlay of a volume is a stack; end the name {overlay} in .tif")
-    return [Job(entry, pointing, pointing.prior, mask, overlay, is_named=True)]
+    return [Job(entry, request, request.prior, mask, overlay, is_named=True)]
 
 
 def _jobs_of_folder(
-    source: Path, pointing: Pointing, model: Model, masks: Path, overlays: Path | None
+    source: Path, request: Request, model: Model, masks: Path, overlays: Path | None
 ) -> list[Job]:
-    skip = [path for path in (masks, overlays, pointing.prior) if path]
+    skip = [path for path in (masks, overlays, request.prior) if path]
     for folder in filter(None, (masks, overlays)):
         if folder.is_file():
             raise FileError(f"{folder} is a file, and {source} a folder; write to a folder")
@@ -90,39 +90,39 @@ def _jobs_of_folder(
     # Earlier outputs may lie among the images, and are none.
     skip += filter(replacing.read_stamp, filter(folders.is_image, folders.files_in(images, skip)))
     entries = find_entries(
-        source, pointing.seeds, pointing.background, skip, twins=True, options=pointing.options
+        source, request.seeds, request.background, skip, twins=True, options=request.options
     )
-    if pointing.seeds and pointing.seeds.is_file():
-        photo = _photo_under(pointing.seeds, entries)
+    if request.seeds and request.seeds.is_file():
+        photo = _photo_under(request.seeds, entries)
         entries = tuple(replace(entry, painted_on=photo) for entry in entries)
     if any(entry.seeds for entry in entries) and not names_background(entries):
-        entries = settle_masks(source, entries, Convention(pointing.background, pointing.ignore))
-    priors, jobs = _find_priors(entries, pointing), []
+        entries = settle_masks(source, entries, Convention(request.background, request.ignore))
+    priors, jobs = _find_priors(entries, request), []
     for entry in entries:
         given, name = priors.get(entry.name), entry.image.name.lower()
         prior = given.mask if given else None
-        _, suffix = _inspect_image(entry, prior, pointing, model)
+        _, suffix = _inspect_image(entry, prior, request, model)
         mask = masks / (entry.name + next(filter(name.endswith, NIFTI), suffix))
-        job = Job(entry, pointing, prior, mask, overlays and overlays / (entry.name + suffix))
-        if pointing.prior and not prior:
-            job = replace(job, fault=folders.lacking([entry.image], pointing.prior))
+        job = Job(entry, request, prior, mask, overlays and overlays / (entry.name + suffix))
+        if request.prior and not prior:
+            job = replace(job, fault=folders.lacking([entry.image], request.prior))
         elif given:
             carried = given.objects and masks / folders.RESULT_OBJECTS / f"{entry.name}.png"
             job = replace(
                 job, prior_objects=given.objects, objects=carried, convention=given.convention
             )
         jobs.append(job)
-    return _without_shared_hints(jobs, pointing)
+    return _without_shared_hints(jobs, request)
 
 
 def _inspect_image(
-    entry: Entry, prior: Path | None, pointing: Pointing, model: Model
+    entry: Entry, prior: Path | None, request: Request, model: Model
 ) -> tuple[int, str]:
     """Find the mask's number of axes, and the suffix of a format that can hold its geometry."""
     image = entry.open_image()
     with suppress(FileError):  # a file that cannot be read counts as an image; its job says why
         if not (marks := entry.seeds or prior):
-            pointing.settle(image, model)
+            request.settle(image, model)
         elif image.header.has_loose_axes:
             shape = read_header(marks).shape
             if not image.fit(shape):
@@ -145,9 +145,9 @@ def _photo_under(seeds: Path, entries: Sequence[Entry]) -> Path | None:
     return None
 
 
-def _find_priors(entries: Sequence[Entry], pointing: Pointing) -> dict[str, Entry]:
+def _find_priors(entries: Sequence[Entry], request: Request) -> dict[str, Entry]:
     """Find each image's prior, as the mask of an entry. In a data set, the editor's masks win."""
-    images, prior = {entry.name: entry.image for entry in entries}, pointing.prior
+    images, prior = {entry.name: entry.image for entry in entries}, request.prior
     if prior is None:
         return {}
     if not _is_dataset(prior):
@@ -156,7 +156,7 @@ def _find_priors(entries: Sequence[Entry], pointing: Pointing) -> dict[str, Entr
             name: Entry(name, images[name], mask, objects=find_objects(prior, name))
             for name, mask in masks.items()
         }
-    dataset = open_dataset(prior, _said_of_priors(pointing, entries[0]), pointing.options)
+    dataset = open_dataset(prior, _said_of_priors(request, entries[0]), request.options)
     given = {e.image: replace(e, objects=objects_beside(e)) for e in dataset.entries if e.mask}
     for entry in itertools.islice(given.values(), 1):
         entry.convention.require_objects(prior)
@@ -164,9 +164,9 @@ def _find_priors(entries: Sequence[Entry], pointing: Pointing) -> dict[str, Entr
     return {name: given[image] for name, image in found.items()}
 
 
-def _without_shared_hints(jobs: Sequence[Job], pointing: Pointing) -> list[Job]:
+def _without_shared_hints(jobs: Sequence[Job], request: Request) -> list[Job]:
     """Beside ``a.jpg`` and ``a.png``, strokes named ``a`` may be for either."""
-    for_all = (None, pointing.seeds, pointing.prior)
+    for_all = (None, request.seeds, request.prior)
     hints = [{job.entry.seeds, job.prior}.difference(for_all) for job in jobs]
     uses = Counter(path for paths in hints for path in paths)
     checked = []
@@ -181,7 +181,7 @@ def _without_shared_hints(jobs: Sequence[Job], pointing: Pointing) -> list[Job]:
 
 
 def _needing_seeds(jobs: Sequence[Job], source: Path) -> list[Job]:
-    seeds = jobs[0].pointing.seeds
+    seeds = jobs[0].request.seeds
     folder = seeds or f"the folder of seeds in {source}"
     if not any(job.entry.seeds for job in jobs):
         if seeds:

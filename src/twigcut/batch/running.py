@@ -50,7 +50,7 @@ def run_all(
     with executor(workers, cluster) as pool:
         shared = _rank_objects(jobs, pool)
         weights = hashlib.sha256(model.model_dump_json().encode()).hexdigest()
-        options = jobs[0].pointing._replace(seeds=None, prior=None)
+        options = jobs[0].request._replace(seeds=None, prior=None)
         settings = repr((version("twigcut"), weights, options, shared, jobs[0].convention.labels))
         _require_room(jobs, shared, settings, pool)
         _write_metadata(next((job for job in jobs if not job.fault), jobs[0]), model)
@@ -111,7 +111,7 @@ def _write_metadata(job: Job, model: Model) -> None:
         return
     named = (LabelClass(number=k, name=name) for k, name in model.predictor.class_names.items())
     classes = ClassList(classes=job.convention.classes.classes or tuple(named))
-    provenance = job.pointing.prior and read_provenance(job.pointing.prior)
+    provenance = job.request.prior and read_provenance(job.request.prior)
     folder = job.mask.parents[job.entry.name.count("/")]
     contents = {
         folder / CLASSES_FILE: classes if classes.classes else None,

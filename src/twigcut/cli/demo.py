@@ -51,5 +51,5 @@ def demo(
     if not seeds.exists():
         write_seeds(seeds, strokes)
     model = load_model()
-    batch.plan(photo, batch.Pointing(seeds), model, mask, overlay)[0].run(model)
+    batch.plan(photo, batch.Request(seeds), model, mask, overlay)[0].run(model)
     print(NEXT_STEPS.format(overlay=printable(overlay)))

@@ -66,11 +66,11 @@ def edit(
     token = secrets.token_urlsafe(18)
     with server.listening(server.LOOPBACK, PORT if port is None else port, or_any=port is None) as (
         listener,
-        place,
+        address,
     ):
-        guard = routes.guarded(project, model, place, token)
+        guard = routes.guarded(project, model, address, token)
         say(f"The work is saved in {project.folder}. Press Ctrl-C to stop.")
-        print(place.link(token), flush=True)
+        print(address.link(token), flush=True)
         if browser:
-            webbrowser.open(place.link(token))
+            webbrowser.open(address.link(token))
         server.serve(guard, listener)

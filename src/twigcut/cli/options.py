@@ -51,7 +51,10 @@ Masks = Annotated[
 ]
 Classes = Annotated[
     bool,
-    Option("--classes", help="A label is a class whose pieces are objects, and not one object."),
+    Option(
+        "--classes",
+        help="A label is a class whose connected components are objects, and not one object.",
+    ),
 ]
 
 

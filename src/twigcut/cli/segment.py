@@ -70,7 +70,7 @@ def segment(
     from ..io.scale import Scale
     from ..models import load_model
 
-    pointing = batch.Pointing(
+    request = batch.Request(
         seeds,
         background,
         prior,
@@ -86,7 +86,7 @@ def segment(
         ignore,
     )
     loaded = load_model(model)
-    jobs = batch.plan(source, pointing, loaded, output, overlay)
+    jobs = batch.plan(source, request, loaded, output, overlay)
     if not source.is_dir() and cluster is None:
         jobs[0].run(loaded)
         return

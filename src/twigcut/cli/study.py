@@ -67,13 +67,13 @@ def serve(
     from ..study.routes import guarded
 
     study = Study(folder)
-    with server.listening(host, port) as (listener, place):
+    with server.listening(host, port) as (listener, address):
         study.invite(rater or ())
         is_picked = study.answers(PICKER).is_final
         for person in study.plan.people[is_picked:]:
-            print(f"{place.link(person.token)}  {printable(person.name)}", flush=True)
+            print(f"{address.link(person.token)}  {printable(person.name)}", flush=True)
         say("Give each person their own link. Press Ctrl-C to stop.")
-        server.serve(guarded(study, place), listener)
+        server.serve(guarded(study, address), listener)
 
 
 @app.command()

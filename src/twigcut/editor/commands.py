@@ -11,7 +11,7 @@ from .._utils.limits import MAX_LABELS
 from ..errors import InputError
 from ..io.stored import Stored
 from ..models import Model
-from .record import Change, Draft, Piece, Region, State
+from .record import Change, Draft, FinishedObject, Region, State
 
 
 class Command(Stored):
@@ -62,7 +62,7 @@ def _clear(seen: Situation, _: int) -> Change:
 
 def _finish(seen: Situation, _: int) -> Change:
     added = _finished(seen)
-    number = max((piece.draft.number for piece in (*seen.state.pieces, *added)), default=0) + 1
+    number = max((obj.draft.number for obj in (*seen.state.pieces, *added)), default=0) + 1
     following = Draft(number=number, class_number=seen.state.draft.class_number)
     return Change(draft=following, added=added)
 
@@ -72,12 +72,12 @@ def _mark_done(seen: Situation, number: int) -> Change:
 
 
 def _reopen(seen: Situation, number: int) -> Change:
-    draft = _piece(seen.state, number).reopened()
+    draft = _find_object(seen.state, number).reopened()
     return Change(draft=draft, removed=(number,), added=_finished(seen))
 
 
 def _remove(seen: Situation, number: int) -> Change:
-    _piece(seen.state, number)
+    _find_object(seen.state, number)
     return Change(draft=seen.state.draft, removed=(number,))
 
 
@@ -93,21 +93,21 @@ _CHANGES: dict[str, Callable[[Situation, int], Change]] = {
 }
 
 
-def _piece(state: State, number: int) -> Piece:
-    for piece in state.pieces:
-        if piece.draft.number == number:
-            return piece
+def _find_object(state: State, number: int) -> FinishedObject:
+    for obj in state.pieces:
+        if obj.draft.number == number:
+            return obj
     raise InputError(f"there is no object {number}; reload the page")
 
 
-def _finished(seen: Situation) -> tuple[Piece, ...]:
+def _finished(seen: Situation) -> tuple[FinishedObject, ...]:
     """The draft as a finished object, unless its mask is empty."""
     mask, draft = seen.mask(), _with_strokes_only(seen.state.draft)
-    return (Piece(draft=draft, mask=Region.of(mask)),) if mask.any() else ()
+    return (FinishedObject(draft=draft, mask=Region.of(mask)),) if mask.any() else ()
 
 
 def _with_strokes_only(
     draft: Draft, prior: Region | None = None, keep: Region | None = None
 ) -> Draft:
-    """Without its box and masks, of which a new one may take the place."""
+    """Without its box and masks, which a new one may replace."""
     return draft.model_copy(update={"box": None, "prior": prior, "keep": keep})

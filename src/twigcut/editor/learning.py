@@ -75,7 +75,7 @@ class Learner:
             model.save(path)
             self._update(model=path.stem)
             self._propose(model)
-        except Exception as error:  # the page is the only place where anyone would see it
+        except Exception as error:  # the page is where anyone would see it
             self._update(error=str(error) if isinstance(error, TwigcutError) else repr(error))
         finally:
             self._update(running=False)
@@ -133,17 +133,17 @@ class Learner:
         """Writes the proposal, and gives the share of it that is unsure."""
         try:
             pixels, fingerprint = self._project.load(entry.name)
-            picture = PreparedImage(pixels, FLAT)
+            image = PreparedImage(pixels, FLAT)
         except TwigcutError as error:
             logging.getLogger("twigcut").warning(f"No proposal: {error}")
             return None
-        hints = model.predictor.accept(Hints.of(picture.shape, None))
-        unsure = np.zeros(picture.shape, bool)
+        hints = model.predictor.accept(Hints.of(image.shape, None))
+        unsure = np.zeros(image.shape, bool)
 
         def watch(tile: Window, unary: Floats) -> None:
             best, second = np.partition(unary, 1, axis=0)[:2]
             unsure[tile.slices] = second - best < UNSURE
 
-        labels = cut_in_tiles(encode(model, picture), hints, watch).labels
+        labels = cut_in_tiles(encode(model, image), hints, watch).labels
         self._project.propose(entry.name, labels, len(hints.labels), fingerprint)
         return float(unsure.sum() / (np.count_nonzero(unsure | (labels > 0)) + 100))

@@ -324,9 +324,9 @@ def _servable(entries: Sequence[Entry], source: Path, root: Path) -> list[Entry]
         return any(map(path.resolve().is_relative_to, tops))
 
     def is_servable(entry: Entry) -> bool:
-        places = (path if path.is_symlink() else path.parent for path in entry.files)
+        paths = (path if path.is_symlink() else path.parent for path in entry.files)
         is_text = entry.name.encode(errors="replace").decode() == entry.name
-        return is_text and all(map(is_inside, places))
+        return is_text and all(map(is_inside, paths))
 
     verdicts = list(map(is_servable, entries))
     if not all(verdicts):

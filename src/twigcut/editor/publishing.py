@@ -76,8 +76,8 @@ def _write(
 def _class_seeds(state: State, classes: Ints) -> Ints:
     """All objects' strokes. One's background may be another object, so the mask names them."""
     marked = np.zeros(classes.shape, bool)
-    for piece in state.pieces:
-        marked |= piece.draft.seeds(classes.shape) >= BACKGROUND
+    for obj in state.pieces:
+        marked |= obj.draft.seeds(classes.shape) >= BACKGROUND
     return (classes.astype(np.int32) + 1) * marked
 
 

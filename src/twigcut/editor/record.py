@@ -104,7 +104,7 @@ class Draft(Stored):
         return np.array(layer)
 
 
-class Piece(Stored):
+class FinishedObject(Stored):
     """A finished object. Its draft has the strokes, and keeps its mask."""
 
     draft: Draft
@@ -121,7 +121,7 @@ class Change(Stored):
     draft: Draft
     #: The numbers of the objects that go, and then the objects that come.
     removed: tuple[int, ...] = ()
-    added: tuple[Piece, ...] = ()
+    added: tuple[FinishedObject, ...] = ()
     done: bool = False
 
 
@@ -130,13 +130,14 @@ Step = Annotated[Stroke | Box | Change, Field(discriminator="kind")]
 
 class State(Stored):
     draft: Draft = Draft()
-    pieces: tuple[Piece, ...] = ()
+    #: The finished objects, under the key that records have for them.
+    pieces: tuple[FinishedObject, ...] = ()
     done: bool = False
 
     def after(self, step: Step) -> "State":
         if isinstance(step, Change):
-            pieces = (*(p for p in self.pieces if p.draft.number not in step.removed), *step.added)
-            return State(draft=step.draft, pieces=pieces, done=step.done)
+            objects = (*(o for o in self.pieces if o.draft.number not in step.removed), *step.added)
+            return State(draft=step.draft, pieces=objects, done=step.done)
         change = (
             {"box": step.corners}
             if isinstance(step, Box)
@@ -149,11 +150,11 @@ class State(Stored):
     def labels(self, shape: Shape, by_class: bool) -> Ints:
         """The finished objects, by their classes or their own numbers. Later ones lie on top."""
         labels = np.zeros(shape, np.uint16 if by_class else np.int32)
-        for piece in self.pieces:
-            piece.mask.paint(labels, piece.draft.class_number if by_class else piece.draft.number)
-        for piece in () if by_class else self.pieces:
-            if piece.draft.is_semantic:
-                split_object(labels, piece.draft.number)
+        for obj in self.pieces:
+            obj.mask.paint(labels, obj.draft.class_number if by_class else obj.draft.number)
+        for obj in () if by_class else self.pieces:
+            if obj.draft.is_semantic:
+                split_object(labels, obj.draft.number)
         return labels
 
 

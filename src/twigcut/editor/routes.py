@@ -17,7 +17,7 @@ from ..io import drawing
 from ..io.classes import HexColour, LabelClass
 from ..io.output import encoded, mask_picture
 from ..models import Model, load_model
-from . import pictures
+from . import rendering
 from .learning import Learner, Status
 from .project import Project
 from .record import ClassNumber, Record
@@ -64,7 +64,7 @@ class Editor:
         self._thumbnails = threading.Semaphore(1)  # they must not crowd out the solver
         self._learner = Learner(project)
         # A bad model or project file is refused now, and not in the page.
-        self._desks = ImageSessions(project, self._method(self._first_model))
+        self._sessions = ImageSessions(project, self._method(self._first_model))
         project.settings, project.classes  # noqa: B018
 
     def overview(self) -> dict[str, Any]:
@@ -92,51 +92,51 @@ class Editor:
         }
 
     def state(self, name: str) -> dict[str, Any]:
-        desk = self._desks.fresh(name)
-        return self._summary(desk, desk.reread())
+        session = self._sessions.fresh(name)
+        return self._summary(session, session.reread())
 
     def act(self, name: str, posted: Posted) -> dict[str, Any]:
-        desk = self._desks[name]
-        if posted.image not in (None, desk.fingerprint.pixels):
+        session = self._sessions[name]
+        if posted.image not in (None, session.fingerprint.pixels):
             raise InputError(f"{name} has become another image; reload the page")
-        record, was_current = desk.apply(
+        record, was_current = session.apply(
             posted.action,
             posted.request,
             posted.revision,
             functools.partial(self._method, posted.model, posted.marked_only),
         )
-        return self._summary(desk, record) | {"was_stale": not was_current}
+        return self._summary(session, record) | {"was_stale": not was_current}
 
     def mask(
         self, name: str, model: str, marked_only: bool = False, preview: bool = False
     ) -> Response:
-        desk = self._desks[name]
-        mask = (desk.preview if preview else desk.mask)(self._method(model, marked_only))
-        return Response(pictures.stencil(mask), media_type="image/png")
+        session = self._sessions[name]
+        mask = (session.preview if preview else session.mask)(self._method(model, marked_only))
+        return Response(rendering.stencil(mask), media_type="image/png")
 
     def finished(self, name: str) -> Response:
-        desk = self._desks[name]
+        session = self._sessions[name]
         classes = self._project.classes
         return Response(
-            pictures.finished(desk.record.state, desk.shape, classes), media_type="image/png"
+            rendering.finished(session.record.state, session.shape, classes), media_type="image/png"
         )
 
     def given_seeds(self, name: str) -> Response:
-        desk = self._desks[name]
-        seeds = desk.record.state.draft.model_copy(update={"strokes": ()}).seeds(desk.shape)
-        return Response(pictures.strokes(seeds), media_type="image/png")
+        session = self._sessions[name]
+        seeds = session.record.state.draft.model_copy(update={"strokes": ()}).seeds(session.shape)
+        return Response(rendering.strokes(seeds), media_type="image/png")
 
     def image(
         self, name: str, brightness: Setting = 0, contrast: Setting = 0, gamma: Setting = 0
     ) -> Response:
-        table = pictures.tones(brightness, contrast, gamma)
-        image = self._desks[name].canvas.image
-        content, media_type = pictures.display(image, table, self._read_profile(name))
+        table = rendering.tones(brightness, contrast, gamma)
+        image = self._sessions[name].canvas.image
+        content, media_type = rendering.display(image, table, self._read_profile(name))
         return Response(content, media_type=media_type)
 
     def thumbnail(self, name: str) -> Response:
         with self._thumbnails:
-            content = pictures.thumbnail(self._project.image(name), self._read_profile(name))
+            content = rendering.thumbnail(self._project.image(name), self._read_profile(name))
         return Response(
             content, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=3600"}
         )
@@ -148,15 +148,13 @@ class Editor:
         what: Literal["mask", "objects", "cutout"],
         marked_only: bool = False,
     ) -> Response:
-        desk = self._desks[name]
-        labels = desk.labels(self._method(model, marked_only), by_class=what != "objects")
+        session = self._sessions[name]
+        labels = session.labels(self._method(model, marked_only), by_class=what != "objects")
         if what == "cutout":
-            picture = drawing.cut_out(self._project.entry(name).open_image(), labels > 0)
+            view = drawing.cut_out(self._project.entry(name).open_image(), labels > 0)
         else:
-            picture = mask_picture(
-                labels, 256 if what == "objects" else self._project.classes.top + 1
-            )
-        return Response(encoded(picture), media_type="image/png")
+            view = mask_picture(labels, 256 if what == "objects" else self._project.classes.top + 1)
+        return Response(encoded(view), media_type="image/png")
 
     def set_classes(self, posted: Classes) -> None:
         self._project.save_classes(
@@ -196,18 +194,18 @@ class Editor:
         listed = self._project.classes
         unlisted = set(used).difference(each.number for each in listed.classes)
         return [
-            {"number": each.number, "name": each.name, "colour": pictures.colour_of(each)}
+            {"number": each.number, "name": each.name, "colour": rendering.colour_of(each)}
             for each in listed.with_classes(map(listed.get, unlisted)).classes
         ]
 
-    def _summary(self, desk: ImageSession, record: Record) -> dict[str, Any]:
+    def _summary(self, session: ImageSession, record: Record) -> dict[str, Any]:
         state = record.state
-        drafts = [state.draft, *(piece.draft for piece in state.pieces)]
+        drafts = [state.draft, *(obj.draft for obj in state.pieces)]
         return {
-            "image": desk.fingerprint.pixels,
-            "height": desk.shape[0],
-            "width": desk.shape[1],
-            "is_large": desk.canvas.image.smaller is not None,
+            "image": session.fingerprint.pixels,
+            "height": session.shape[0],
+            "width": session.shape[1],
+            "is_large": session.canvas.image.smaller is not None,
             "revision": record.revision,
             "can_undo": record.n_applied > 0,
             "can_redo": record.n_applied < len(record.steps),
@@ -217,14 +215,14 @@ class Editor:
             "classes": self._shown_classes(each.class_number for each in drafts),
             "draft": state.draft.model_dump(exclude={"prior", "keep", "given"}),
             "objects": [
-                piece.draft.model_dump(include={"number", "class_number"})
-                | piece.mask.model_dump(exclude={"bits"})
-                for piece in state.pieces
+                obj.draft.model_dump(include={"number", "class_number"})
+                | obj.mask.model_dump(exclude={"bits"})
+                for obj in state.pieces
             ],
         }
 
 
-def guarded(project: Project, model: str, place: server.Place, token: str) -> server.Guard:
+def guarded(project: Project, model: str, address: server.Address, token: str) -> server.Guard:
     editor = Editor(project, model)
     reads = [
         editor.overview,
@@ -241,5 +239,5 @@ def guarded(project: Project, model: str, place: server.Place, token: str) -> se
     writes = [editor.act, editor.set_classes, editor.add_image, editor.train]
     app = server.application(Path(__file__).with_name("static") / "editor.html", reads, writes)
     return server.Guard(
-        app, place, lambda given: secrets.compare_digest(given.encode(), token.encode()) or None
+        app, address, lambda given: secrets.compare_digest(given.encode(), token.encode()) or None
     )

@@ -24,7 +24,7 @@ class Method(NamedTuple):
     """How a draft becomes a mask."""
 
     model: Model
-    #: Whether to drop the pieces that hold no stroke, and were not accepted before.
+    #: Whether to drop the connected components that hold no stroke, and were not accepted before.
     marked_only: bool = False
 
 

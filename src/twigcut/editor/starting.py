@@ -11,7 +11,7 @@ from ..io.dataset import Entry
 from ..io.marks import read_strokes
 from ..io.objects import classes_of, numbered_objects, objects_beside
 from ..io.seeds import Strokes
-from .record import Draft, Piece, Region, State
+from .record import Draft, FinishedObject, Region, State
 
 
 def from_labels(entry: Entry, labels: Ints, convention: Convention) -> State:
@@ -28,16 +28,16 @@ def from_labels(entry: Entry, labels: Ints, convention: Convention) -> State:
         objects = label(labels)
     objects = labels if objects is None else objects
     boxes = ndimage.find_objects(objects)
-    pieces = tuple(
-        Piece(
+    finished = tuple(
+        FinishedObject(
             draft=Draft(number=number, class_number=class_number),
             mask=Region.of(objects[boxes[number - 1]] == number, boxes[number - 1]),
         )
         for number, class_number in classes_of(objects, labels).items()
     )
-    if len(pieces) == 1:
-        return State(draft=pieces[0].reopened())
-    return State(draft=Draft(number=len(boxes) + 1), pieces=pieces)
+    if len(finished) == 1:
+        return State(draft=finished[0].reopened())
+    return State(draft=Draft(number=len(boxes) + 1), pieces=finished)
 
 
 def from_seeds(entry: Entry, shape: Shape) -> State:

@@ -92,7 +92,7 @@ class Study:
         return random.Random(f"{plan.secret} {person}").sample(images, len(images))
 
     def methods_for(self, person: int, image: int) -> list[int]:
-        """The method that this person sees in each place."""
+        """The method that this person sees in each slot."""
         n = len((plan := self.plan).methods)
         return random.Random(f"{plan.secret} {person} {image}").sample(range(n), n)
 

@@ -39,11 +39,11 @@ class Report:
         ranks = np.array([row.ranks for row in rows], float)
         # An answer with no difference counts for the best vote.
         self.summary = summarize(ranks, [row.difference or 1 for row in rows])
-        images, places = np.unique([row.image for row in rows], return_inverse=True)
+        images, indices = np.unique([row.image for row in rows], return_inverse=True)
         with executor() as pool:
             values = np.array(list(pool.map(_losses, images.tolist(), study)))
         self.agreement = Agreement(
-            dict(zip(NAMED, values.swapaxes(0, 1), strict=True)), ranks, places
+            dict(zip(NAMED, values.swapaxes(0, 1), strict=True)), ranks, indices
         )
         self.best_mix, self.correlation, self.held_out_correlation = self.agreement.best()
 
@@ -108,15 +108,15 @@ class Report:
             ]
 
     def _ranks_figure(self) -> Any:
-        figure, places = new_figure(1 + 0.4 * len(self.methods)), range(len(self.methods))
+        figure, rows = new_figure(1 + 0.4 * len(self.methods)), range(len(self.methods))
         axes = figure.subplots()
         axes.errorbar(
-            self.summary.mean_rank, places, xerr=self.summary.margin / 2, fmt="o", capsize=4
+            self.summary.mean_rank, rows, xerr=self.summary.margin / 2, fmt="o", capsize=4
         )
-        axes.set_yticks(places, self.methods, parse_math=False)
+        axes.set_yticks(rows, self.methods, parse_math=False)
         axes.set(
             xlabel="mean rank; methods whose bars do not overlap differ",
-            ylim=(len(places) - 0.5, -0.5),
+            ylim=(len(rows) - 0.5, -0.5),
         )
         return figure
 

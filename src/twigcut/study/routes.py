@@ -1,4 +1,4 @@
-"""A study's routes. A page knows images and results only by their places in its own order."""
+"""A study's routes. A page knows images and results only by their indices in its own order."""
 
 import logging
 from pathlib import Path
@@ -23,7 +23,7 @@ class Pick(BaseModel):
     chosen: bool
 
 
-def guarded(study: Study, place: server.Place) -> server.Guard:
+def guarded(study: Study, address: server.Address) -> server.Guard:
     def image_at(request: Request, item: int) -> int:
         images = study.images_for(request.user)
         if not 0 <= item < len(images):
@@ -58,26 +58,26 @@ def guarded(study: Study, place: server.Place) -> server.Guard:
         request: Request, item: int, slot: Annotated[int, Query(ge=PHOTO)], plain: bool = False
     ) -> Response:
         try:
-            picture = drawn(request, item, slot, plain)
+            panel = drawn(request, item, slot, plain)
         except FileError as error:  # its message names a file, and so the method
             logging.getLogger("twigcut").warning(error)
             raise InputError("a picture is missing; tell the study's owner") from None
-        return Response(as_file(picture, "PNG", compress_level=1), media_type="image/png")
+        return Response(as_file(panel, "PNG", compress_level=1), media_type="image/png")
 
     def drawn(request: Request, item: int, slot: int, plain: bool) -> Image.Image:
         image = image_at(request, item)
         methods, photo = study.methods_for(request.user, image), study.photo(image)
         if slot >= len(methods):
             raise InputError("there is no such result; reload the page")
-        picture = Image.fromarray(photo)
+        panel = Image.fromarray(photo)
         if slot != PHOTO:
             labels = study.truth(image) if slot == TRUTH else study.result(image, methods[slot])
             known = np.maximum(labels, 0)
             colours = label_colours(int(known.max()) + 1)
             pixels = colours[known] if plain else np.array(drawing.overlay(photo, known))
             pixels[labels < 0] = GREY
-            picture = Image.fromarray(pixels)
-        return picture
+            panel = Image.fromarray(pixels)
+        return panel
 
     def rank(request: Request, item: int, answer: Answer) -> None:
         require(request, is_picker=False)
@@ -102,6 +102,6 @@ def guarded(study: Study, place: server.Place) -> server.Guard:
             [overview, panel],
             [rank, pick, finish],
         ),
-        place,
+        address,
         study.person_of,
     )

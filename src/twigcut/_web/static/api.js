@@ -22,7 +22,7 @@ async function request(route, query, options) {
 
 export const get = async (route, query) => (await request(route, query)).json();
 export const blob = async (route, query) => (await request(route, query)).blob();
-export const picture = async (route, query) => createImageBitmap(await blob(route, query));
+export const getBitmap = async (route, query) => createImageBitmap(await blob(route, query));
 export const upload = async (route, query, body) => (await request(route, query, { method: "POST", body })).json();
 
 export async function post(route, query, body) {

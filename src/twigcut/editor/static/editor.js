@@ -7,8 +7,8 @@ import { Gestures } from "./gestures.js";
 import { bindKeys } from "./keys.js";
 import { Outbox } from "./outbox.js";
 import { showClasses, showObjects, showTraining } from "./panels.js";
-import { Sheet, TONES } from "./sheet.js";
-import { Stage } from "./stage.js";
+import { OpenImage, TONES } from "./open-image.js";
+import { Viewport } from "./viewport.js";
 
 const KEPT_SETTINGS = ["size", "opacity", "model", ...TONES];
 const POLL_MS = 400;
@@ -17,11 +17,11 @@ addEventListener("unhandledrejection", (event) => complain(event.reason));
 const overview = await get("overview").catch(giveUp);
 let classes = byNumber(overview.classes);
 
-const stage = new Stage($("#stage"), (zoom) => ($("#zoom").textContent = `${Math.round(100 * zoom)}%`));
-const sheet = new Sheet(stage, showState);
+const viewport = new Viewport($("#stage"), (zoom) => ($("#zoom").textContent = `${Math.round(100 * zoom)}%`));
+const current = new OpenImage(viewport, showState);
 const folder = new Folder(open);
 const brush = () => ({ tool: chosen("tool"), size: Number($("#size").value) });
-const gestures = new Gestures(stage, brush, send, (pixel) => ($("#place").textContent = pixel?.join(", ") ?? ""));
+const gestures = new Gestures(viewport, brush, send, (pixel) => ($("#cursor").textContent = pixel?.join(", ") ?? ""));
 const outbox = new Outbox(overview.folder, {
   changed: showUnsaved,
   failed: ({ message }) =>
@@ -30,30 +30,30 @@ const outbox = new Outbox(overview.folder, {
     folder.mark(name, state.done ? "done" : "started");
     const fate = action.points || action.kind === "box" ? "Your stroke was added to its work." : "Your last command was not applied.";
     say(state.was_stale ? `This image was changed in another tab. ${fate}` : "");
-    if (name === sheet.name && sheet.state) sheet.update(state, action.kind === "stroke" && !state.was_stale);
+    if (name === current.name && current.state) current.update(state, action.kind === "stroke" && !state.was_stale);
   },
 });
 
 function send(action) {
-  return sheet.state && outbox.add(sheet.name, method(), action);
+  return current.state && outbox.add(current.name, method(), action);
 }
 
 async function open(name) {
   if (name === undefined) return;
   if (outbox.isStuck) return; // its message stays, beside the strokes that wait
-  if (sheet.name !== null) await outbox.flush();
+  if (current.name !== null) await outbox.flush();
   gestures.cancel();
   say("");
   history.replaceState(null, "", `#${encodeURIComponent(name)}`);
   $("#name").textContent = name;
   document.title = `${name} – twigcut`;
   folder.select(name);
-  await sheet.open(name).catch(complain);
+  await current.open(name).catch(complain);
 }
 
 function showState() {
-  const { draft, objects, done, ...state } = sheet.state;
-  outbox.saw(sheet.name, state);
+  const { draft, objects, done, ...state } = current.state;
+  outbox.saw(current.name, state);
   classes = new Map([...byNumber(state.classes), ...classes].sort(([a], [b]) => a - b));
   showClasses(classes, draft.class_number, { pick: (number) => send({ kind: "class", number }), edit: editClass });
   showObjects(objects, classes, send);
@@ -61,18 +61,18 @@ function showState() {
   $("#done").textContent = done ? "✓ Done" : "Mark as done";
   $('[data-do="undo"]').disabled = !state.can_undo;
   $('[data-do="redo"]').disabled = !state.can_redo;
-  stage.show({ objects, colour: classes.get(draft.class_number).colour });
+  viewport.show({ objects, colour: classes.get(draft.class_number).colour });
   showUnsaved();
 }
 
 function showUnsaved() {
-  $("#saving").textContent = outbox.isStuck ? "Not saved yet" : outbox.letters.length ? "Saving…" : "Saved";
-  if (!sheet.state) return;
-  const waiting = outbox.letters.filter(({ name }) => name === sheet.name).map(({ action }) => action);
-  const { draft, revision, objects, is_kept } = sheet.state;
+  $("#saving").textContent = outbox.isStuck ? "Not saved yet" : outbox.queue.length ? "Saving…" : "Saved";
+  if (!current.state) return;
+  const waiting = outbox.queue.filter(({ name }) => name === current.name).map(({ action }) => action);
+  const { draft, revision, objects, is_kept } = current.state;
   const isUntouched = !(revision || waiting.length || objects.length || is_kept);
   $("#hint").textContent = isUntouched ? "Draw on the object, click it, or drag a box around it. The right button marks background." : "";
-  stage.show({
+  viewport.show({
     strokes: [...draft.strokes, ...waiting.filter(({ kind }) => kind === "stroke")],
     box: (waiting.findLast(({ kind }) => kind === "box") ?? { corners: draft.box }).corners,
   });
@@ -81,8 +81,8 @@ function showUnsaved() {
 function showSettings() {
   const { tool, size } = brush();
   $("#size-shown").textContent = `${size} px`;
-  stage.canvas.dataset.tool = tool;
-  stage.show({ look: chosen("look"), opacity: Number($("#opacity").value), brush: ["box", "pan"].includes(tool) ? 0 : size });
+  viewport.canvas.dataset.tool = tool;
+  viewport.show({ look: chosen("look"), opacity: Number($("#opacity").value), brush: ["box", "pan"].includes(tool) ? 0 : size });
   for (const id of KEPT_SETTINGS) sessionStorage[id] = $(`#${id}`).value;
 }
 
@@ -104,8 +104,8 @@ function byNumber(listed) {
 async function editClass(number, change) {
   classes.set(number, { ...classes.get(number), ...change });
   await post("set_classes", {}, { classes: [classes.get(number)] });
-  if (sheet.state) showState();
-  sheet.loadFinished();
+  if (current.state) showState();
+  current.loadFinished();
 }
 
 async function addImages(files) {
@@ -131,22 +131,22 @@ async function followTraining(status) {
   }
   showOverview(await get("overview"), $("#model").value);
   // An image that nobody has touched may have a proposal now.
-  if (sheet.state?.revision === 0 && !outbox.letters.length && !stage.scene.live) await open(folder.order[0].name);
-  else folder.select(sheet.name);
+  if (current.state?.revision === 0 && !outbox.queue.length && !viewport.scene.live) await open(folder.order[0].name);
+  else folder.select(current.name);
 }
 
 const commands = {
   ...Object.fromEntries(["undo", "redo", "accept", "tighten", "clear", "finish"].map((kind) => [kind, () => send({ kind })])),
   async done() {
-    const { name } = sheet;
+    const { name } = current;
     await send({ kind: "done" });
-    if (sheet.name === name && sheet.state?.done) await open(folder.nextToDo());
+    if (current.name === name && current.state?.done) await open(folder.nextToDo());
   },
   previous: () => open(folder.neighbour(-1)),
   next: () => open(folder.neighbour(1)),
-  fit: () => stage.fit(),
-  zoomIn: () => stage.zoomBy(2),
-  zoomOut: () => stage.zoomBy(0.5),
+  fit: () => viewport.fit(),
+  zoomIn: () => viewport.zoomBy(2),
+  zoomOut: () => viewport.zoomBy(0.5),
   help: () => $("#help").showModal(),
   dismiss: () => say(""),
   addImages: () => $("#files").click(),
@@ -159,7 +159,7 @@ const commands = {
   resetTones() {
     for (const tone of TONES) $(`#${tone}`).value = 0;
     showSettings();
-    sheet.loadImage();
+    current.loadImage();
   },
   async train() {
     await outbox.flush();
@@ -167,8 +167,8 @@ const commands = {
   },
   async download({ value: what }) {
     await outbox.flush();
-    const href = URL.createObjectURL(await blob("download", { name: sheet.name, ...method(), what }));
-    Object.assign(document.createElement("a"), { href, download: `${sheet.name}-${what}.png` }).click();
+    const href = URL.createObjectURL(await blob("download", { name: current.name, ...method(), what }));
+    Object.assign(document.createElement("a"), { href, download: `${current.name}-${what}.png` }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   },
 };
@@ -179,8 +179,8 @@ for (const button of document.querySelectorAll("[data-do]")) {
 }
 addEventListener("input", ({ target }) => {
   showSettings();
-  if (TONES.includes(target.id)) sheet.loadImage();
-  if (["model", "marked-only"].includes(target.id)) sheet.loadMask();
+  if (TONES.includes(target.id)) current.loadImage();
+  if (["model", "marked-only"].includes(target.id)) current.loadMask();
   if (target.id === "model") showModel();
 });
 $("#files").addEventListener("change", ({ target }) => {
@@ -192,7 +192,7 @@ addEventListener("drop", (event) => {
   event.preventDefault();
   if (event.dataTransfer.files.length) addImages([...event.dataTransfer.files]);
 });
-addEventListener("beforeunload", (event) => outbox.letters.length && event.preventDefault());
+addEventListener("beforeunload", (event) => outbox.queue.length && event.preventDefault());
 
 showOverview(overview, overview.model);
 for (const id of KEPT_SETTINGS) {

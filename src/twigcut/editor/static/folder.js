@@ -37,7 +37,7 @@ export class Folder {
 
   select(name) {
     this.current = name;
-    const [list, top] = [this.#list, ROW * this.#place];
+    const [list, top] = [this.#list, ROW * this.#index];
     this.#render();
     list.scrollTop = Math.min(Math.max(list.scrollTop, top + ROW - list.clientHeight), top);
   }
@@ -49,16 +49,16 @@ export class Folder {
   }
 
   neighbour(step) {
-    return this.order[this.#place + step]?.name;
+    return this.order[this.#index + step]?.name;
   }
 
   /** The next image that is not done, going round. */
   nextToDo() {
-    const [before, after] = [this.order.slice(0, Math.max(this.#place, 0)), this.order.slice(this.#place + 1)];
+    const [before, after] = [this.order.slice(0, Math.max(this.#index, 0)), this.order.slice(this.#index + 1)];
     return [...after, ...before].find((image) => image.status !== "done")?.name;
   }
 
-  get #place() {
+  get #index() {
     return this.order.findIndex((image) => image.name === this.current);
   }
 
@@ -66,29 +66,29 @@ export class Folder {
     const { order = [] } = this;
     const first = Math.max(Math.floor(this.#list.scrollTop / ROW) - SPARE_ROWS, 0);
     const stop = Math.min(Math.ceil((this.#list.scrollTop + this.#list.clientHeight) / ROW) + SPARE_ROWS, order.length);
-    for (const [place, row] of this.#rows) {
-      if (place < first || place >= stop) this.#rows.delete(place) && row.remove();
+    for (const [index, row] of this.#rows) {
+      if (index < first || index >= stop) this.#rows.delete(index) && row.remove();
     }
     let previous = this.#spacers[0];
-    for (let place = first; place < stop; place++) {
-      if (!this.#rows.has(place)) previous.after(this.#newRow(place));
-      previous = this.#rows.get(place);
-      previous.dataset.status = order[place].status;
-      $(".badge", previous).textContent = BADGES[order[place].status];
-      $("button", previous).ariaCurrent = order[place].name === this.current;
+    for (let index = first; index < stop; index++) {
+      if (!this.#rows.has(index)) previous.after(this.#newRow(index));
+      previous = this.#rows.get(index);
+      previous.dataset.status = order[index].status;
+      $(".badge", previous).textContent = BADGES[order[index].status];
+      $("button", previous).ariaCurrent = order[index].name === this.current;
     }
     this.#spacers[0].style.height = `${ROW * first}px`;
     this.#spacers[1].style.height = `${ROW * Math.max(order.length - stop, 0)}px`;
     $("#count").textContent = `${order.filter((image) => image.status === "done").length} of ${order.length} done`;
   }
 
-  #newRow(place) {
-    const [{ name }, row] = [this.order[place], fromTemplate("image-item")];
-    Object.assign(row, { ariaPosInSet: place + 1, ariaSetSize: this.order.length });
+  #newRow(index) {
+    const [{ name }, row] = [this.order[index], fromTemplate("image-item")];
+    Object.assign(row, { ariaPosInSet: index + 1, ariaSetSize: this.order.length });
     $("img", row).src = address("thumbnail", { name });
     $(".name", row).textContent = $("button", row).title = name;
     $("button", row).addEventListener("click", () => this.open(name));
-    this.#rows.set(place, row);
+    this.#rows.set(index, row);
     return row;
   }
 }

@@ -1,4 +1,4 @@
-// From mouse, pen, touch and keys to strokes, boxes and moves of the stage.
+// From mouse, pen, touch and keys to strokes, boxes and moves of the viewport.
 
 const PEN_ERASER = 32; // in PointerEvent.buttons
 const LEAST_BOX = 4; // on the screen; a smaller one is a click
@@ -10,9 +10,9 @@ export class Gestures {
   #hasPen = false;
 
   /** `brush()` gives the tool and its size; `commit(action)` takes a stroke or a box. */
-  constructor(stage, brush, commit, onCursor) {
-    Object.assign(this, { stage, brush, commit, onCursor });
-    const on = (type, handle) => stage.canvas.addEventListener(type, handle, { passive: false });
+  constructor(viewport, brush, commit, onCursor) {
+    Object.assign(this, { viewport, brush, commit, onCursor });
+    const on = (type, handle) => viewport.canvas.addEventListener(type, handle, { passive: false });
     on("pointerdown", (event) => this.#down(event));
     on("pointermove", (event) => this.#move(event));
     on("pointerup", (event) => this.#up(event));
@@ -22,15 +22,15 @@ export class Gestures {
     on("wheel", (event) => {
       event.preventDefault();
       const lines = event.deltaMode ? 16 : 1;
-      stage.zoomBy(Math.exp(-event.deltaY * lines * (event.ctrlKey ? 0.01 : 0.002)), ...this.#place(event));
+      viewport.zoomBy(Math.exp(-event.deltaY * lines * (event.ctrlKey ? 0.01 : 0.002)), ...this.#position(event));
     });
   }
 
   /** Moves the brush by keys, in pixels of the screen. */
   nudge(x, y) {
-    const { stage } = this;
-    const [column, row] = stage.scene.cursor ?? stage.pixelAt(stage.canvas.clientWidth / 2, stage.canvas.clientHeight / 2);
-    const step = (n) => Math.sign(n) * Math.ceil(Math.abs(n) / stage.zoom);
+    const { viewport } = this;
+    const [column, row] = viewport.scene.cursor ?? viewport.pixelAt(viewport.canvas.clientWidth / 2, viewport.canvas.clientHeight / 2);
+    const step = (n) => Math.sign(n) * Math.ceil(Math.abs(n) / viewport.zoom);
     this.#point([column + step(x), row + step(y)]);
   }
 
@@ -38,16 +38,16 @@ export class Gestures {
   toggle() {
     if (this.#drag) return this.#end();
     this.nudge(0, 0);
-    this.#begin(this.brush().tool, this.stage.scene.cursor);
+    this.#begin(this.brush().tool, this.viewport.scene.cursor);
   }
 
   cancel() {
     this.#drag = null;
-    this.stage.show({ live: null });
+    this.viewport.show({ live: null });
   }
 
-  #place({ clientX, clientY }) {
-    const { left, top } = this.stage.canvas.getBoundingClientRect();
+  #position({ clientX, clientY }) {
+    const { left, top } = this.viewport.canvas.getBoundingClientRect();
     return [clientX - left, clientY - top];
   }
 
@@ -55,32 +55,32 @@ export class Gestures {
     this.#hasPen ||= event.pointerType === "pen";
     if (event.pointerType === "touch" && this.#drag?.byPen) return; // a resting hand
     if (event.pointerType === "pen") this.#pointers.clear();
-    this.stage.canvas.setPointerCapture(event.pointerId);
-    this.#pointers.set(event.pointerId, this.#place(event));
+    this.viewport.canvas.setPointerCapture(event.pointerId);
+    this.#pointers.set(event.pointerId, this.#position(event));
     if (this.#pointers.size > 1) return this.cancel(); // the first finger began a pinch
     let { tool } = this.brush();
     if (event.buttons & PEN_ERASER) tool = "eraser";
     else if (event.button === 2 || event.altKey) tool = tool === "background" ? "object" : "background";
     if (event.button === 1 || this.isSpaceDown || (event.pointerType === "touch" && this.#hasPen)) tool = "pan";
-    this.#begin(tool, this.stage.pixelAt(...this.#place(event)), event.pointerType === "pen");
+    this.#begin(tool, this.viewport.pixelAt(...this.#position(event)), event.pointerType === "pen");
   }
 
   #move(event) {
-    const [last, place] = [this.#pointers.get(event.pointerId), this.#place(event)];
+    const [last, position] = [this.#pointers.get(event.pointerId), this.#position(event)];
     if (last && !this.#drag) {
       const other = [...this.#pointers].find(([id]) => id !== event.pointerId)?.[1];
       const share = other ? 0.5 : 1;
-      this.stage.moveBy(share * (place[0] - last[0]), share * (place[1] - last[1]));
+      this.viewport.moveBy(share * (position[0] - last[0]), share * (position[1] - last[1]));
       if (other) {
         const apart = ([x, y]) => Math.hypot(x - other[0], y - other[1]) + 1;
-        this.stage.zoomBy(apart(place) / apart(last), (place[0] + other[0]) / 2, (place[1] + other[1]) / 2);
+        this.viewport.zoomBy(apart(position) / apart(last), (position[0] + other[0]) / 2, (position[1] + other[1]) / 2);
       }
     } else if (last || event.pointerType !== "touch") {
       for (const each of [...(event.getCoalescedEvents?.() ?? []), event]) {
-        this.#point(this.stage.pixelAt(...this.#place(each)));
+        this.#point(this.viewport.pixelAt(...this.#position(each)));
       }
     }
-    if (last) this.#pointers.set(event.pointerId, place);
+    if (last) this.#pointers.set(event.pointerId, position);
   }
 
   #up(event) {
@@ -88,7 +88,7 @@ export class Gestures {
   }
 
   #begin(tool, pixel, byPen = false) {
-    if (tool === "pan" || !this.stage.scene.image) return;
+    if (tool === "pan" || !this.viewport.scene.image) return;
     this.#drag = { tool, size: this.brush().size, points: [pixel], byPen };
     this.#point(pixel);
   }
@@ -96,7 +96,7 @@ export class Gestures {
   #point(cursor) {
     const points = this.#drag?.points;
     if (cursor && points && `${points.at(-1)}` !== `${cursor}`) points.push(cursor);
-    this.stage.show({ cursor, live: this.#drag && this.#action() });
+    this.viewport.show({ cursor, live: this.#drag && this.#action() });
     this.onCursor(cursor);
   }
 
@@ -104,7 +104,7 @@ export class Gestures {
     const { tool, size, points } = this.#drag;
     if (tool !== "box") return { kind: "stroke", tool, size, points };
     const [[x0, y0], [x1, y1]] = [points[0], points.at(-1)];
-    const { width, height, zoom } = this.stage;
+    const { width, height, zoom } = this.viewport;
     const corners = [
       Math.max(Math.min(x0, x1), 0),
       Math.max(Math.min(y0, y1), 0),

@@ -10,11 +10,11 @@ export class Outbox {
   #sending = null;
   #seen = new Map();
 
-  /** `listener` has `saved(letter, state)`, `failed(error)` and `changed()`. */
+  /** `listener` has `saved(item, state)`, `failed(error)` and `changed()`. */
   constructor(folder, listener) {
     this.#prefix = `twigcut-outbox-1:${folder}:`;
     this.#listener = listener;
-    this.letters = Object.keys(localStorage)
+    this.queue = Object.keys(localStorage)
       .filter((key) => key.startsWith(this.#prefix))
       .map((key) => JSON.parse(localStorage[key]))
       .sort((a, b) => a.time - b.time);
@@ -27,11 +27,11 @@ export class Outbox {
   }
 
   add(name, method, action) {
-    const time = Math.max(Date.now(), (this.letters.at(-1)?.time ?? 0) + 1);
-    const letter = { request: crypto.randomUUID(), ...this.#seen.get(name), time, name, ...method, action };
-    this.letters.push(letter);
+    const time = Math.max(Date.now(), (this.queue.at(-1)?.time ?? 0) + 1);
+    const item = { request: crypto.randomUUID(), ...this.#seen.get(name), time, name, ...method, action };
+    this.queue.push(item);
     try {
-      localStorage[this.#prefix + letter.request] = JSON.stringify(letter);
+      localStorage[this.#prefix + item.request] = JSON.stringify(item);
     } catch {
       // With no room there it still waits here, and the page warns before it closes.
     }
@@ -46,18 +46,18 @@ export class Outbox {
   }
 
   async #send() {
-    while (this.letters.length) {
-      const letter = this.letters[0];
+    while (this.queue.length) {
+      const item = this.queue[0];
       try {
-        const state = await post("act", { name: letter.name }, letter);
-        this.#drop(letter);
-        this.saw(letter.name, state);
-        for (const next of this.letters) if (next.name === letter.name) next.revision = state.revision;
-        this.#listener.saved(letter, state);
+        const state = await post("act", { name: item.name }, item);
+        this.#drop(item);
+        this.saw(item.name, state);
+        for (const next of this.queue) if (next.name === item.name) next.revision = state.revision;
+        this.#listener.saved(item, state);
       } catch (error) {
         // A stroke outlasts any failure of the server. A command can be given again.
-        this.isStuck = error.status === UNAVAILABLE || (error.status >= 500 && "points" in letter.action);
-        if (!this.isStuck) this.#drop(letter);
+        this.isStuck = error.status === UNAVAILABLE || (error.status >= 500 && "points" in item.action);
+        if (!this.isStuck) this.#drop(item);
         this.#listener.failed(error);
       }
       this.#listener.changed();
@@ -65,9 +65,9 @@ export class Outbox {
     }
   }
 
-  #drop(letter) {
-    this.letters = this.letters.filter((other) => other !== letter);
-    localStorage.removeItem(this.#prefix + letter.request);
+  #drop(item) {
+    this.queue = this.queue.filter((other) => other !== item);
+    localStorage.removeItem(this.#prefix + item.request);
     this.isStuck = false;
   }
 }

@@ -31,7 +31,7 @@ export function showObjects(objects, classes, send) {
 export function showTraining(status) {
   $("#train").disabled = status.running;
   Object.assign($("#progress"), { hidden: !status.running, value: status.done });
-  const lines = [status.running ? `${status.stage}…` : status.error];
+  const lines = [status.running ? `${status.viewport}…` : status.error];
   if (status.new_score !== null) {
     const images = status.n_held_out === 1 ? "image" : "images";
     lines.push(`IoU on ${status.n_held_out} held-out ${images}: ${status.new_score.toFixed(2)} with no strokes.`);

@@ -2,7 +2,7 @@
 
 import { address, get, post } from "./api.js";
 import { $, complain, fromTemplate, giveUp, say } from "./dom.js";
-import { Lens } from "./lens.js";
+import { PanZoom } from "./pan-zoom.js";
 
 const TASKS = {
   picker: "Look through the images, and tick those on which the results differ the most.",
@@ -13,7 +13,7 @@ const fail = ({ message }) => say(`Not saved. ${message}`);
 addEventListener("unhandledrejection", (event) => complain(event.reason));
 const { answers, n_results, is_picker, is_final } = await get("overview").catch(giveUp);
 const [form, role] = [$("#answer"), is_picker ? "picker" : "rater"];
-const lens = new Lens(form);
+const view = new PanZoom(form);
 const slots = [...Array(n_results).keys()];
 let saving = Promise.resolve(true);
 let item = is_picker ? 0 : firstOpen();
@@ -28,10 +28,10 @@ function addPanel(slot, title) {
   $("img", panel).dataset.slot = slot;
   if (slot < 0 || is_picker) return;
   const group = Object.assign(document.createElement("div"), { className: "joined", role: "radiogroup", ariaLabel: `Rank of ${title}` });
-  for (const place of slots) {
+  for (const index of slots) {
     const choice = group.appendChild(fromTemplate("rank"));
-    Object.assign($("input", choice), { name: `rank${slot}`, value: place + 1 });
-    $("span", choice).textContent = place + 1;
+    Object.assign($("input", choice), { name: `rank${slot}`, value: index + 1 });
+    $("span", choice).textContent = index + 1;
   }
   $("figcaption", panel).append(group);
 }
@@ -42,7 +42,7 @@ function given() {
   return difference && ranks.every(Boolean) ? { ranks, difference } : null;
 }
 
-function showPictures() {
+function showPanels() {
   for (const image of form.querySelectorAll("img")) {
     image.removeAttribute("src"); // or the last image's result would stay until this one's has come
     image.src = address("panel", { item, slot: image.dataset.slot, plain: $("#plain").checked });
@@ -66,8 +66,8 @@ function show(notice = item === answers.length ? "That was the last one. Thank y
     $("#chosen").checked = Boolean(answer);
     answer?.ranks?.forEach((rank, slot) => (form.elements[`rank${slot}`].value = rank));
     if (answer?.ranks) form.elements.difference.value = answer.difference;
-    lens.fit();
-    showPictures();
+    view.fit();
+    showPanels();
   }
   showProgress();
 }
@@ -79,16 +79,16 @@ function close(notice) {
 
 /** Saves in order, and resolves to whether that worked. */
 function save() {
-  const [place, answer] = [item, is_picker ? { chosen: $("#chosen").checked } : given()];
+  const [index, answer] = [item, is_picker ? { chosen: $("#chosen").checked } : given()];
   if (!answer || form.hidden) return saving;
   saving = saving.then(async () => {
     try {
-      await post(is_picker ? "pick" : "rank", { item: place }, answer);
+      await post(is_picker ? "pick" : "rank", { item: index }, answer);
     } catch (error) {
       fail(error);
       return false;
     }
-    answers[place] = answer.chosen === false ? null : answer;
+    answers[index] = answer.chosen === false ? null : answer;
     say("");
     showProgress();
     return true;
@@ -109,13 +109,13 @@ addPanel(-2, "The image");
 addPanel(-1, "The truth (grey is unknown)");
 for (const slot of slots) addPanel(slot, `Result ${String.fromCharCode(65 + slot)}`);
 $("#task").textContent = TASKS[role];
-addEventListener("change", ({ target }) => (target.id === "plain" ? showPictures() : (showProgress(), save())));
+addEventListener("change", ({ target }) => (target.id === "plain" ? showPanels() : (showProgress(), save())));
 const clicks = {
   previous: () => go(-1),
   next: () => go(1),
-  fit: () => lens.fit(),
-  "zoom-in": () => lens.zoomBy(2),
-  "zoom-out": () => lens.zoomBy(0.5),
+  fit: () => view.fit(),
+  "zoom-in": () => view.zoomBy(2),
+  "zoom-out": () => view.zoomBy(0.5),
   async finish() {
     if (!(await save()) || !confirm("The choice cannot be changed afterwards. Finish?")) return;
     await post("finish", {});

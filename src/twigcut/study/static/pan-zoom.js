@@ -2,7 +2,7 @@
 
 const MAX_ZOOM = 32;
 
-export class Lens {
+export class PanZoom {
   constructor(container) {
     this.container = container;
     const on = (type, handle) =>
@@ -25,7 +25,7 @@ export class Lens {
     this.#moveBy(0, 0);
   }
 
-  /** Places are shares of a panel. */
+  /** Positions are shares of a panel. */
   zoomBy(factor, x = 0.5, y = 0.5) {
     const gain = Math.min(Math.max(this.zoom * factor, 1), MAX_ZOOM) / this.zoom;
     this.zoom *= gain;

@@ -4,7 +4,7 @@ const PAINTS = { object: "#ff2d20", background: "#2f7bff", eraser: "#000" };
 const MAX_ZOOM = 64;
 const OUTLINE = 1.5;
 
-export class Stage {
+export class Viewport {
   // A pixel (x, y) of the image has its corner at (left + zoom × x, top + zoom × y) on the page.
   zoom = 1;
   left = 0;
@@ -36,7 +36,7 @@ export class Stage {
     Object.assign(this, { width, height });
     const { clientWidth, clientHeight } = this.canvas;
     const zoom = Math.min((clientWidth - 32) / width, (clientHeight - 32) / height, MAX_ZOOM);
-    this.#place(zoom, (clientWidth - zoom * width) / 2, (clientHeight - zoom * height) / 2);
+    this.#setView(zoom, (clientWidth - zoom * width) / 2, (clientHeight - zoom * height) / 2);
     this.#isFitted = true;
   }
 
@@ -45,11 +45,11 @@ export class Stage {
     const least = Math.min(64 / Math.max(this.width, this.height), 1);
     const zoom = Math.min(Math.max(this.zoom * factor, least), MAX_ZOOM);
     const gain = zoom / this.zoom;
-    this.#place(zoom, x - (x - this.left) * gain, y - (y - this.top) * gain);
+    this.#setView(zoom, x - (x - this.left) * gain, y - (y - this.top) * gain);
   }
 
   moveBy(x, y) {
-    this.#place(this.zoom, this.left + x, this.top + y);
+    this.#setView(this.zoom, this.left + x, this.top + y);
   }
 
   /** The pixel of the image under a point of the canvas. */
@@ -57,7 +57,7 @@ export class Stage {
     return [Math.floor((x - this.left) / this.zoom), Math.floor((y - this.top) / this.zoom)];
   }
 
-  #place(zoom, left, top) {
+  #setView(zoom, left, top) {
     Object.assign(this, { zoom, left, top });
     this.#isFitted = false;
     this.onZoom(zoom);
@@ -83,7 +83,7 @@ export class Stage {
       if (scene.given) layer.drawImage(scene.given, 0, 0);
       for (const each of strokes) drawStroke(layer, each);
     };
-    // A layer costs two passes over the whole stage, and only an eraser needs one.
+    // A layer costs two passes over the whole viewport, and only an eraser needs one.
     if (strokes.some(({ tool }) => tool === "eraser")) this.#overlay(page, paint);
     else paint(page);
     this.#drawGuides(page);
@@ -140,9 +140,9 @@ export class Stage {
     page.scale(1 / this.zoom, 1 / this.zoom);
     Object.assign(page, { font: "600 13px system-ui", textAlign: "center", lineWidth: 3, lineJoin: "round", strokeStyle: "#000a", fillStyle: "#fff" });
     for (const { number, left, top, width, height } of this.scene.objects) {
-      const place = [this.zoom * (left + width / 2), this.zoom * (top + height / 2) + 4];
-      page.strokeText(number, ...place);
-      page.fillText(number, ...place);
+      const position = [this.zoom * (left + width / 2), this.zoom * (top + height / 2) + 4];
+      page.strokeText(number, ...position);
+      page.fillText(number, ...position);
     }
     page.restore();
   }

@@ -41,11 +41,9 @@ def display(image: PreparedImage, table: np.ndarray, profile: bytes | None) -> t
 
 def thumbnail(pixels: np.ndarray, profile: bytes | None) -> bytes:
     step = max(math.isqrt(math.prod(pixels.shape[:2])) // 256, 1)  # only these become floats
-    picture = rendered(PreparedImage(pixels[::step, ::step], FLAT))
-    width, height = fit_shape(picture.size, THUMBNAIL_PIXELS)
-    return as_file(
-        picture.resize((width, height), Image.Resampling.BOX), "JPEG", icc_profile=profile
-    )
+    view = rendered(PreparedImage(pixels[::step, ::step], FLAT))
+    width, height = fit_shape(view.size, THUMBNAIL_PIXELS)
+    return as_file(view.resize((width, height), Image.Resampling.BOX), "JPEG", icc_profile=profile)
 
 
 def stencil(mask: Mask) -> bytes:
@@ -54,26 +52,26 @@ def stencil(mask: Mask) -> bytes:
 
 
 def strokes(seeds: Ints) -> bytes:
-    picture = Image.fromarray(seeds)
-    picture.putpalette([0, 0, 0, *BACKGROUND_COLOUR, *OBJECT_COLOUR])
-    return as_file(picture, "PNG", transparency=0, compress_level=1)
+    view = Image.fromarray(seeds)
+    view.putpalette([0, 0, 0, *BACKGROUND_COLOUR, *OBJECT_COLOUR])
+    return as_file(view, "PNG", transparency=0, compress_level=1)
 
 
 def finished(state: State, shape: Shape, classes: ClassList) -> bytes:
     """Draw the finished objects in their classes' colours, on transparency."""
     colours = {(0, 0, 0, 0): 0}
     indices = np.zeros(shape, np.uint16)
-    for piece in state.pieces:
-        rgb = ImageColor.getrgb(colour_of(classes.get(piece.draft.class_number)))
-        shade = _SHADES[piece.draft.number % len(_SHADES)]
+    for obj in state.pieces:
+        rgb = ImageColor.getrgb(colour_of(classes.get(obj.draft.class_number)))
+        shade = _SHADES[obj.draft.number % len(_SHADES)]
         red, green, blue = (int(shade * value) for value in rgb)
-        piece.mask.paint(indices, colours.setdefault((red, green, blue, 255), len(colours)))
+        obj.mask.paint(indices, colours.setdefault((red, green, blue, 255), len(colours)))
     palette = np.array([*colours], np.uint8)
     if len(palette) > 256:
         return as_file(Image.fromarray(palette[indices]), "PNG", compress_level=1)
-    picture = Image.fromarray(indices.astype(np.uint8))
-    picture.putpalette(palette[:, :3].tobytes())
-    return as_file(picture, "PNG", transparency=0, compress_level=1)
+    view = Image.fromarray(indices.astype(np.uint8))
+    view.putpalette(palette[:, :3].tobytes())
+    return as_file(view, "PNG", transparency=0, compress_level=1)
 
 
 def colour_of(shown: LabelClass) -> str:

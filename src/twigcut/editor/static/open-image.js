@@ -1,28 +1,28 @@
-// The open image: its state on the server, and the pictures that follow from it.
+// The open image: its state on the server, and the layers that follow from it.
 
-import { get, oneAtATime, picture } from "./api.js";
+import { get, getBitmap, oneAtATime } from "./api.js";
 import { $, complain, method } from "./dom.js";
 
 export const TONES = ["brightness", "contrast", "gamma"];
 
-export class Sheet {
+export class OpenImage {
   name = null;
   state = null;
   // Each request for a mask gets a higher rank, and only a higher one replaces what is shown.
   #asked = 0;
   #shown = 0;
 
-  constructor(stage, onState) {
-    this.stage = stage;
+  constructor(viewport, onState) {
+    this.viewport = viewport;
     this.onState = onState;
     const fetching = (task) => oneAtATime(async () => this.state && task(this.name), complain);
     this.loadImage = fetching(async (name) => {
       const tones = Object.fromEntries(TONES.map((tone) => [tone, $(`#${tone}`).value]));
-      this.#show(name, "image", await picture("image", { name, ...tones }));
+      this.#show(name, "image", await getBitmap("image", { name, ...tones }));
     });
     this.loadFinished = fetching(async (name) => {
-      this.#show(name, "finished", this.state.objects.length ? await picture("finished", { name }) : null);
-      this.#show(name, "given", this.state?.has_given_seeds ? await picture("given_seeds", { name }) : null);
+      this.#show(name, "finished", this.state.objects.length ? await getBitmap("finished", { name }) : null);
+      this.#show(name, "given", this.state?.has_given_seeds ? await getBitmap("given_seeds", { name }) : null);
     });
     [this.loadPreview, this.loadFinal] = [true, false].map((preview) => fetching((name) => this.#loadMask(name, preview)));
   }
@@ -31,15 +31,15 @@ export class Sheet {
     Object.assign(this, { name, state: null });
     this.#asked += 2;
     this.#shown = this.#asked;
-    this.stage.canvas.ariaBusy = true;
-    this.stage.show({ image: null, mask: null, finished: null, given: null, strokes: [], objects: [], box: null });
+    this.viewport.canvas.ariaBusy = true;
+    this.viewport.show({ image: null, mask: null, finished: null, given: null, strokes: [], objects: [], box: null });
     const state = await get("state", { name }).catch((error) => {
       if (name !== this.name) return;
-      this.stage.canvas.ariaBusy = false;
+      this.viewport.canvas.ariaBusy = false;
       throw error;
     });
     if (name !== this.name) return;
-    this.stage.fit(state.width, state.height);
+    this.viewport.fit(state.width, state.height);
     this.state = state;
     this.onState();
     await this.loadImage();
@@ -56,7 +56,7 @@ export class Sheet {
 
   loadMask() {
     this.#asked += 2;
-    this.stage.canvas.ariaBusy = true;
+    this.viewport.canvas.ariaBusy = true;
     if (this.state?.is_large) this.loadPreview();
     this.loadFinal();
   }
@@ -64,18 +64,18 @@ export class Sheet {
   async #loadMask(name, preview) {
     const [asked, rank] = [this.#asked, this.#asked - preview];
     try {
-      const mask = this.state.done ? null : await picture("mask", { name, preview, ...method() });
+      const mask = this.state.done ? null : await getBitmap("mask", { name, preview, ...method() });
       if (rank < this.#shown) return mask?.close();
       this.#shown = rank;
       this.#show(name, "mask", mask);
-      this.stage.canvas.dispatchEvent(new CustomEvent("mask", { detail: { preview } }));
+      this.viewport.canvas.dispatchEvent(new CustomEvent("mask", { detail: { preview } }));
     } finally {
-      if (!preview && asked === this.#asked) this.stage.canvas.ariaBusy = false;
+      if (!preview && asked === this.#asked) this.viewport.canvas.ariaBusy = false;
     }
   }
 
   #show(name, layer, bitmap) {
-    if (name === this.name) this.stage.show({ [layer]: bitmap });
+    if (name === this.name) this.viewport.show({ [layer]: bitmap });
     else bitmap?.close();
   }
 }
