@@ -15,6 +15,7 @@ NONE = -1
 WIDTH_COST = 1.0  # radians of bend that weigh as much as widths that differ by a factor of e
 MOST_BEND, MOST_WIDTH_RATIO = np.radians(45), 2.2  # of a strand that crosses another
 MERGING_ROUNDS = 3
+MOST_ARMS = 16  # at a junction with more, as in noise, not all pairs are tried
 
 
 class Arms(NamedTuple):
@@ -64,7 +65,7 @@ class Arms(NamedTuple):
         """(2, pairs): every two arms of one junction, in both orders."""
         order, found = np.argsort(self.nodes, kind="stable"), [np.empty((2, 0), np.int64)]
         first = np.arange(len(order))
-        for shift in range(1, len(order)):
+        for shift in range(1, MOST_ARMS):
             first = first[first + shift < len(order)]
             first = first[self.nodes[order[first]] == self.nodes[order[first + shift]]]
             if not len(first):

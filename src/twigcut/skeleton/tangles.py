@@ -30,8 +30,12 @@ def untangle(curves: Curves, voxels: Voxels, max_hole: float | None) -> tuple[Cu
 def _find_hosts(curves: Curves, spacing: Floats) -> Floats:
     """For each vertex, the radius of a much thicker tube in whose surface it lies, or 0."""
     vertices, hosts = curves.chains.vertices, np.zeros(len(curves.radii))
-    thick = vertices[curves.radii[vertices] > 2][::2]
-    thick = thick[np.argsort(curves.radii[thick], kind="stable")]
+    thick = vertices[curves.radii[vertices] > 2]
+    thick = thick[np.argsort(-curves.radii[thick], kind="stable")]
+    # The thickest in each cell of a grid will do, or a rough ball would take quadratic time.
+    sides = 2 ** np.floor(np.log2(curves.radii[thick]))
+    cells = np.column_stack([curves.points[thick] // sides[:, np.newaxis], sides])
+    thick = thick[np.sort(np.unique(cells, axis=0, return_index=True)[1])[::-1]]
     radii = curves.radii[thick]
     reach = radii + least_reach(radii, spacing)
     found = KDTree(curves.points).query_ball_point(curves.points[thick], reach)
@@ -84,6 +88,8 @@ def _cut_handles(
     curves: Curves, hosts: Floats, spacing: Floats, max_hole: float | None
 ) -> tuple[Curves, int]:
     """Open the loops around a volume's narrow tunnels where they are thinnest, and count them."""
+    from scipy.cluster.hierarchy import DisjointSet  # slow to import
+
     chains = curves.chains
     radii, starts = curves.radii[chains.vertices], chains.offsets[:-1]
     lengths = chains.lengths(curves.points)
@@ -113,11 +119,14 @@ def _cut_handles(
                         heapq.heappush(waiting, (way + length, there))
         return False
 
+    # The thickest chains that join everything stay, and need no search.
+    joined, spare = DisjointSet(leaving), []
+    thinnest = np.minimum.reduceat(radii, starts)
+    for k in inner[np.lexsort([lengths[inner], -thinnest[inner]])].tolist():
+        if not joined.merge(*ends[k]) and lengths[k] < limits[k]:
+            spare.append(k)
     cuts = []
-    short = inner[lengths[inner] < limits[inner]]
-    for k in short[
-        np.lexsort([-lengths[short], np.minimum.reduceat(radii, starts)[short]])
-    ].tolist():
+    for k in reversed(spare):
         if closes_loop(k):
             for end in ends[k]:
                 leaving[end].pop(k, None)
