@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 from starlette.testclient import TestClient
 
@@ -128,3 +129,21 @@ def test_ignore_settles_a_doubt(run, monkeypatch, ignore, label):
     assert run(*line, "--ignore", ignore)[0] == 0
     mask = twigcut.read_mask(SET / "twigcut-edits/masks/a.png")
     assert mask[10, [8, 20, 32]].tolist() == [1, 2, label]
+
+
+def test_a_masks_own_pixel_size_outlasts_the_editor_and_a_repair(run):
+    def area(source):
+        assert run("measure", source, "-o", "table.csv")[0] == 0
+        (row,) = csv.DictReader(Path("table.csv").read_text().splitlines())
+        return row["unit"], float(row["area"])
+
+    add("a", 255)
+    mask = np.asarray(Image.open(SET / "masks/a.png"))
+    Image.fromarray(mask).save(SET / "images/a.png")
+    (SET / "masks/a.png").unlink()
+    tifffile.imwrite(
+        SET / "masks/a.tif", mask, imagej=True, resolution=(4, 2), metadata={"unit": "um"}
+    )
+    assert run("segment", SET / "images", "--prior", SET / "masks", "-o", "better")[0] == 0
+    Session(client_of(SET), "a").do("done")
+    assert area(SET) == area("better") == ("um", 8)

@@ -315,7 +315,7 @@ def test_a_finished_mask_that_was_retouched_elsewhere_is_not_lost(two, actions):
 @pytest.mark.parametrize("source", ["photos/twigcut-edits", "photos/twigcut-edits/masks"])
 def test_the_store_itself_may_be_named(two, run, source):
     classes = [{"name": "tile", "colour": "#ff0000"}]
-    client_of(Path("photos")).post("api/set_classes", json={"classes": classes})
+    client_of(Path("photos/twigcut-edits")).post("api/set_classes", json={"classes": classes})
     assert run("export", source, "--format", "coco", "-o", "coco.json")[0] == 0
     found = json.loads(Path("coco.json").read_text())
     assert [each["file_name"] for each in found["images"]] == ["1.png", "2.png"]

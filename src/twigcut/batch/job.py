@@ -16,7 +16,7 @@ from ..io import drawing, output, replacing
 from ..io.convention import Convention
 from ..io.dataset import Entry, fitted_painting
 from ..io.formats import read_raster
-from ..io.images import ImageFile, size_of
+from ..io.images import ImageFile, read_scale, size_of
 from ..io.marks import Mark
 from ..io.objects import carry_objects, numbered_objects
 from ..io.replacing import Kind
@@ -114,7 +114,9 @@ class Job:
         if not self.convention.is_plain:
             n_labels = max(n_labels, self.convention.top + 1, self.convention.classes.top + 1)
         n_labels = model.predictor.n_classes or n_labels
-        like = image.header.at_scale(request.scale) if request.scale else image.header
+        like = image.header
+        if request.scale or like.scale == Scale():
+            like = like.at_scale(request.scale or read_scale(image, self.prior))
         values, palette = output.mask_values(
             labels if n_labels > 2 else labels > 0, n_labels, self.mask
         )

@@ -16,8 +16,7 @@ from .._utils.limits import MAX_VALUES
 from .._utils.parallel import executor
 from ..errors import FileError, InputError, naming
 from ..io.formats import read_header
-from ..io.formats.raster import is_as_given
-from ..io.images import ImageFile
+from ..io.images import ImageFile, read_scale
 from ..io.objects import Labelled
 from ..io.scale import Scale
 from ..io.tracings import format_tracing
@@ -62,7 +61,7 @@ class Tracer:
         image = None if source.image is None else ImageFile(source.image)
         if image:
             image.fit(labels.shape)
-        scale = self.scale or _read_scale(source, image)
+        scale = self.scale or read_scale(image, source.mask)
         if not all(scale.sizes):
             raise FileError(f"{source.mask} states the size of only some axes; give --pixel-size")
         header = image.header if image else read_header(source.mask, MAX_VALUES)
@@ -108,15 +107,3 @@ def report_cleaning(counts: Sequence[Cleaned]) -> None:
     totals = zip(Cleaned._fields, np.sum([Cleaned(), *counts], axis=0).tolist(), strict=True)
     if parts := [f"{verbs.get(name, 'gaps bridged')}: {n:,}" for name, n in totals if n]:
         logging.getLogger("twigcut").info(f"Cleaned before tracing; {', '.join(parts)}")
-
-
-def _read_scale(source: Labelled, image: ImageFile | None) -> Scale:
-    """Read the image's scale if it has one, since its mask is in its order; or else the mask's."""
-    if image and image.header.scale != Scale() and all(image.header.scale.sizes):
-        return image.header.upright_scale
-    header = read_header(source.mask, MAX_VALUES)
-    scale = header.upright_scale
-    if image is None:
-        return scale
-    is_reversed = (header.nifti is None) != (image.header.nifti is None) and not is_as_given(header)
-    return scale._replace(sizes=scale.sizes[::-1]) if is_reversed else scale

@@ -31,7 +31,7 @@ from ..io.convention import Convention
 from ..io.dataset import Entry, find_entries
 from ..io.edits import Slot, Work
 from ..io.fingerprints import Fingerprint, Status, hash_pixels, read_status, take_fingerprint
-from ..io.images import SUFFIXES
+from ..io.images import SUFFIXES, read_scale
 from ..io.masks import read_mask
 from ..io.replacing import free_path
 from ..io.stored import Stored, read_stored, write_stored
@@ -63,6 +63,7 @@ class Project:
         ignore: str | None = None,
     ) -> None:
         folders.require_path(source)
+        source = edits.owner_of(source)
         self._source, self._said = edits.absolute(source), Convention(background, ignore)
         self._options = options
         self._inbox = self._source if source.is_dir() else self._source.parent
@@ -118,7 +119,8 @@ class Project:
             write_stored(copy.path("records"), record)
             if finished := record.finished:
                 mask = work.find("masks")
-                publish(finished, read_mask(mask) if mask else None, self._classes.top, copy)
+                given = read_mask(mask) if mask else None
+                publish(finished, given, read_scale(None, mask), self._classes.top, copy)
                 if not record.state.done:
                     write_atomically(copy.path("reopened"), b"")
         return True
@@ -260,8 +262,9 @@ class Project:
             if finished is not None:
                 self._store.lock()
                 write_atomically(path_of("reopened"), b"")
-                given = self._given.read(self.entry(name))
-                publish(finished, given, self.classes.top, Slot(self.folder, name))
+                entry = self.entry(name)
+                given, scale = self._given.read(entry), read_scale(entry.open_image(), entry.mask)
+                publish(finished, given, scale, self.classes.top, Slot(self.folder, name))
                 if record.state.done:
                     remove(path_of("reopened"))
             elif record.is_beside_done:  # the user took back that it is done; redo restores it

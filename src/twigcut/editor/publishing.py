@@ -16,21 +16,23 @@ from ..data.hints import BACKGROUND, OBJECT
 from ..errors import TwigcutError
 from ..io import output
 from ..io.edits import Slot
+from ..io.formats.raster import Header
 from ..io.masks import read_mask
 from ..io.paint import MAX_PAINTS
+from ..io.scale import Scale
 from ..io.seeds import write_seeds
 from .record import Draft, Record, State, Stroke
 from .store import new_detached_slot
 
 
-def publish(record: Record, given: Ints | None, n_classes: int, slot: Slot) -> None:
+def publish(record: Record, given: Ints | None, scale: Scale, n_classes: int, slot: Slot) -> None:
     """Replace the files in `slot` once all new ones are written. The mask comes last.
 
-    `given` is the mask that the image came with.
+    `given` is the mask that the image came with, and `scale` is that of its pixels.
     """
     with writing(slot.path("masks")), TemporaryDirectory(prefix=".", dir=slot.folder) as folder:
         drafts = Slot(Path(folder), "draft")
-        _write(record, given, n_classes, drafts.path)
+        _write(record, given, scale, n_classes, drafts.path)
         for part in ("seeds", "objects", "masks"):
             if drafts.path(part).exists():
                 with writing(slot.path(part)):
@@ -56,7 +58,7 @@ def keep_retouched(record: Record, slot: Slot) -> None:
 
 
 def _write(
-    record: Record, given: Ints | None, n_classes: int, path_of: Callable[[str], Path]
+    record: Record, given: Ints | None, scale: Scale, n_classes: int, path_of: Callable[[str], Path]
 ) -> None:
     state, shape = record.state, record.shape
     classes = state.labels(shape, by_class=True)
@@ -70,7 +72,8 @@ def _write(
     if given is not None and given.shape == shape and given.min() == UNKNOWN:
         unknown = (given == UNKNOWN) & (classes == 0) & ~_called_background(record)
         classes = np.where(unknown, np.int32(UNKNOWN), classes)
-    output.write_mask(path_of("masks"), classes, min(max(n_classes, 1), 254) + 1)
+    n_labels = min(max(n_classes, 1), 254) + 1
+    output.write_labels(path_of("masks"), classes, n_labels, Header(shape, scale=scale))
 
 
 def _class_seeds(state: State, classes: Ints) -> Ints:

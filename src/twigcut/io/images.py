@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._utils.arrays import Shape
+from .._utils.limits import MAX_VALUES
 from .._utils.tiling import split_into_strips
 from ..data.images import ImageOptions, mask_nodata
 from ..errors import FileError
 from .formats import PICTURES, read_header, read_raster
-from .formats.raster import ChannelAxis, Header, Raster, full_value, turned
+from .formats.raster import ChannelAxis, Header, Raster, full_value, is_as_given, turned
 from .scale import Scale
 
 SUFFIXES = set(PICTURES)
@@ -208,3 +209,16 @@ def _turn_upright(values: NDArray[Any], header: Header) -> NDArray[Any]:
     """Turn as a viewer does, in C order and without the axis of a single channel."""
     values = turned(values, header.orientation, len(header.shape) - 2)
     return np.ascontiguousarray(values[..., 0] if values.shape[-1] == 1 else values)
+
+
+def read_scale(image: ImageFile | None, mask: Path | None) -> Scale:
+    """Read the image's scale if it has one, and else its mask's, in the image's order of axes."""
+    own = image.header.upright_scale if image else Scale()
+    if mask is None or (own != Scale() and all(own.sizes)):
+        return own
+    header = read_header(mask, MAX_VALUES)
+    scale = header.upright_scale
+    if image is None:
+        return scale
+    is_reversed = (header.nifti is None) != (image.header.nifti is None) and not is_as_given(header)
+    return scale._replace(sizes=scale.sizes[::-1]) if is_reversed else scale

@@ -86,7 +86,15 @@ def write_mask(
     that of the whole job, if this image may lack some. The file gets the geometry of the `image`
     at that path, and lies on it in other programs.
     """
-    numbers, texts = as_numbers(labels, "the mask"), {}
+    numbers = as_numbers(labels, "the mask")
+    write_labels(path, numbers, n_labels, header_of(image, numbers.shape))
+
+
+def write_labels(
+    path: str | os.PathLike[str], numbers: Ints, n_labels: int | None, like: Header | None
+) -> None:
+    """Write a mask like `write_mask`, with the geometry of the header `like`."""
+    texts = {}
     has_unknown = (unknown := numbers == UNKNOWN).any()
     values, palette = mask_values(numbers * ~unknown if has_unknown else numbers, n_labels, path)
     if has_unknown:
@@ -94,7 +102,7 @@ def write_mask(
         values[unknown], texts[UNKNOWN_TAG] = spare, str(spare)
         if palette is not None:
             palette = np.pad(palette, [(0, 256 - len(palette)), (0, 0)], constant_values=128)
-    write_numbers(path, values, palette, header_of(image, values.shape), texts)
+    write_numbers(path, values, palette, like, texts)
 
 
 def _find_spare(values: Ints, palette: Ints | None) -> int:
