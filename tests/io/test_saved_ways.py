@@ -202,7 +202,6 @@ BLURRED_SEEDS = {
     "soft on the photo": pillow("s.png", on_photo(blur=0.3)),
     "highlighter on the photo": pillow("s.png", on_photo(0.5)),
     "jpeg on the photo": pillow("s.jpg", on_photo(), quality=90),
-    "poor jpeg on the photo": pillow("s.jpg", on_photo(colours=((63, 72, 204), (237, 28, 36)))),
     "lossy webp on the photo": pillow("s.webp", on_photo(), quality=90),
 }
 BAND = np.array(Image.fromarray(TRUTH).filter(ImageFilter.MaxFilter(5))) + TRUTH
@@ -275,8 +274,55 @@ def test_blurred_seeds_keep_the_thin_stroke_and_gain_no_other(mask_from, clean, 
     near = np.array(Image.fromarray(SEEDS).filter(ImageFilter.MaxFilter(5)))
     assert (found == near)[found > 0].all()
     assert (found[80:] > 0)[SEEDS[80:] > 0].mean() > 0.9
-    assert found[45, 118] == 1 or way == "poor jpeg on the photo"  # which keeps no trace of it
+    assert found[45, 118] == 1
     assert iou(mask_from(image, seeds), clean) > 0.97
+
+
+def test_a_poor_jpeg_is_read_unless_it_has_faded_a_click(mask_from, clean):
+    image, copy = pillow("a.png", IMAGE)(), on_photo(colours=((63, 72, 204), (237, 28, 36)))
+    with pytest.raises(twigcut.FileError, match=r"mark at 11\d,4\d .*as PNG"):
+        twigcut.read_seeds(pillow("s.jpg", copy)(), "blue", image=image)
+    copy[45, 118] = IMAGE[45, 118]
+    assert iou(mask_from(image, pillow("s.jpg", copy)()), clean) > 0.97
+
+
+@pytest.mark.parametrize("shadow", [70, 15])
+def test_black_jpeg_strokes_are_whole_or_refused(run, shadow):
+    photo = IMAGE.copy()
+    photo[:20, 40:52] = photo[:20, 70:82] = shadow
+    image = pillow("a.png", photo)()
+    painted = on_photo(photo=photo, colours=(BLACK, RED))
+    painted[45, 118] = photo[45, 118]
+    copy = pillow("s.jpg", painted, quality=92)()
+    if shadow < 40:
+        with pytest.raises(twigcut.FileError, match=r"has their colour.*as PNG"):
+            twigcut.read_seeds(copy, "black", image=image)
+    else:
+        assert (twigcut.read_seeds(copy, "black", image=image)[:20] == SEEDS[:20]).all()
+
+
+@pytest.mark.parametrize("quality", [75, 90])
+def test_a_thin_jpeg_stroke_is_the_paint_of_a_thick_one(run, quality):
+    seeds = Image.new("L", (240, 180))
+    for line, mark, width in [([10, 15, 230, 30], 1, 5), ([10, 165, 230, 150], 1, 2)]:
+        ImageDraw.Draw(seeds).line(line, mark, width)
+    ImageDraw.Draw(seeds).line([70, 80, 170, 100], 2, 5)
+    name = pillow("s.jpg", paints(np.array(seeds), WHITE, BLUE, RED), quality=quality)()
+    assert (twigcut.read_seeds(name, "blue") != seeds).sum() < 10
+
+
+@pytest.mark.parametrize(("first", "second"), [(BLACK, (128, 128, 128)), (RED, (255, 160, 160))])
+@pytest.mark.parametrize("width", [1, 5])
+def test_a_soft_stroke_of_one_pixel_does_not_pass_for_a_darker_paint(run, first, second, width):
+    def read(colour):
+        seeds = np.zeros(SHAPE, int)
+        seeds[10 : 10 + width, 5:-5], seeds[40, 5:-5], seeds[70:75, 5:-5] = 1, 2, 3
+        name = pillow("s.png", soft(paints(seeds, WHITE, first, colour, BLUE)))()
+        return twigcut.read_seeds(name, "blue")[[10, 40, 72], 60].tolist()
+
+    assert read(first) == [2, 2, 1]
+    with pytest.raises(twigcut.FileError, match="two shades"):
+        read(second)
 
 
 @pytest.mark.parametrize("pixels", [ON_WHITE, on_photo()], ids=["layer", "copy"])

@@ -330,6 +330,8 @@ class _Reader:
         for turn in dict.fromkeys([header.orientation, image.header.orientation, UPRIGHT]):
             if (photo := paint.match_photo(unturned(image.on_white, turn), copy)) is not None:
                 found = paint.recover_copy(photo, copy, self.raster.is_lossy)
+                if self.raster.is_lossy:
+                    paint.require_no_traces(found, copy, self.raster.compress(photo))
                 is_exact = len(np.unique(pack(copy[found.index > 0]))) < len(found.values)
                 turned_header = replace(header, orientation=turn)
                 return replace(self._paint(found, not is_exact), header=turned_header)

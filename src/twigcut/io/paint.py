@@ -21,8 +21,11 @@ from .runs import TRANSPARENT, Indexed, count_values, is_trimap, pack, unpack
 
 MAX_PAINTS = 64
 _FAINT = 34  # in one channel: a colour this near its ground is noise
+_NOISE = 40  # the same, on a photo that was compressed again
+_TRACE = 4  # and what is left of a click, where the rest is clean
 _SAME_HUE, _SAME_ROUGH_HUE = 0.99, 0.9  # cosines; a JPEG or a photo makes hues rough
 _OTHER_SHADE, _OTHER_LUMA = 70, 45
+_PALER = 0.68  # of the strongest coat; a grey stroke has half of a black one's
 _STROKE = 12  # pixels; fewer are a click, whose colour cannot be trusted
 _SMEARED = (
     "it looks like a photo, or its marks are too smeared to tell apart; give a mask or strokes in "
@@ -50,7 +53,10 @@ def recover_plain(colours: Bytes, is_lossy: bool) -> Indexed:
     if np.median(sampled(gap)[~sampled(painted)]) > 6 or (gap.any() and not painted.any()):
         raise InputError(_SMEARED)
     under = np.broadcast_to(ground, colours.shape)
-    return _sort(colours, under, painted, gap, is_lossy, pack(ground[np.newaxis])[0])
+    found = _sort(colours, under, painted, gap, is_lossy, pack(ground[np.newaxis])[0])
+    if is_lossy:
+        require_no_traces(found, colours, ground)
+    return found
 
 
 def recover_layer(colours: Bytes, alpha: Bytes, painted: Mask, is_lossy: bool) -> Indexed:
@@ -73,7 +79,7 @@ def recover_copy(photo: Bytes, copy: Bytes, is_lossy: bool) -> Indexed:
     gap = gap_between(copy, photo)
     gaps = sampled(gap)
     noise, most = np.quantile(gaps[gaps <= max(20, gaps.min())], [0.6, 0.95]).tolist()
-    least = max(40 if is_lossy or most else 12, 6 * noise)
+    least = max(_NOISE if is_lossy or most else 12, 6 * noise)
     paints = np.unique(pack(copy[gap > least]))
     # A hard, opaque brush leaves no colour but its own, while blends vary with the photo.
     if not is_lossy and len(paints) < MAX_PAINTS and not _has_blends(photo, copy, gap > least):
@@ -87,7 +93,41 @@ def recover_copy(photo: Bytes, copy: Bytes, is_lossy: bool) -> Indexed:
         rivals = np.maximum(rivals, ndimage.maximum_filter(gap, 13)[painted])
         is_stroke = np.bincount(strokes)[strokes] >= _STROKE
         painted[painted] = is_stroke | (gap[painted] > rivals // 3 * 2)
-    return _sort(copy, photo, painted, gap, is_lossy, TRANSPARENT)
+    found = _sort(copy, photo, painted, gap, is_lossy, TRANSPARENT)
+    for k in range(1, len(found.values) * is_lossy):
+        _complete_paint(found.index, k, photo, copy, gap > least)
+    return found
+
+
+def _complete_paint(index: Ints, k: int, photo: Bytes, copy: Bytes, changed: Mask) -> None:
+    """Add where its strokes run on over ground that is more like them, or stop if it hides them."""
+    own = index == k
+    inner = ndimage.minimum_filter(own, 3)  # edges are dull
+    paint = np.median(copy[inner if inner.any() else own], axis=0).astype(np.uint8)
+    contrast = gap_between(photo, paint)
+    is_like = changed & (index == 0) & (gap_between(copy, paint) < contrast // 2)
+    components, count = label_components(own | is_like)
+    own = (np.bincount(components[own], minlength=count + 1) > 0)[components]
+    index[own] = k
+    is_hidden = ndimage.maximum_filter(own, 3) & (index == 0) & (contrast <= _NOISE)
+    if np.count_nonzero(is_hidden) > _STROKE / 2:
+        raise InputError(
+            "some strokes cross a part of the photo that has their colour, where compression hides "
+            "them; save them as PNG, or paint in a colour that the photo lacks"
+        )
+
+
+def require_no_traces(found: Indexed, copy: Bytes, unpainted: Bytes) -> None:
+    """Stop if a lossy file differs from its ground away from the strokes, as a faded click does."""
+    is_far = ~ndimage.maximum_filter(found.index > 0, 41)  # ringing spreads over a block and more
+    gap = gap_between(copy, unpainted) * is_far
+    noise = np.quantile(sampled(gap), 0.99)
+    if gap.max() > _TRACE + 6 * noise:
+        y, x = np.unravel_index(gap.argmax(), gap.shape)
+        raise InputError(
+            f"it has a mark at {x},{y} that is too faint to tell from compression; "
+            "save the strokes as PNG, or paint with a larger brush"
+        )
 
 
 def _has_blends(photo: Bytes, copy: Bytes, changed: Mask) -> bool:
@@ -212,6 +252,9 @@ def _sort(
         full = _extend(
             _pick(ground, painted, size) if on_photo else under, _pick(colours, painted, size)
         )
+    if is_lossy:  # compression dulls a thin stroke
+        span = np.ptp(full, axis=1, keepdims=True)
+        full = np.where(span > 2 * _FAINT, (full - full.min(1)[:, None]) * 255 / span.clip(1), full)
     hues = np.column_stack(
         [full - 0.6 * full.mean(axis=1, keepdims=True) - 51, 0 * full[:, 0] + 30]
     )
@@ -223,22 +266,28 @@ def _sort(
     index[painted] = paint + 1
 
     # A thin soft stroke never reaches its colour, so only thicker ones can show a second shade.
-    is_sure = is_core & (is_lossy | ndimage.grey_opening(painted, 2)[painted])
+    is_sure = is_core & (is_lossy or ground is None or ndimage.grey_opening(painted, 2)[painted])
+    # Yet all its paint is there, spread over a few pixels: a full coat, unless it is paler.
+    strength = np.abs(full - under).max(axis=1).clip(1)
+    gathered = np.minimum(ndimage.uniform_filter(gap, 5)[painted] * 5.0, strength)
+    coats = (np.where(is_sure, gap[painted], gathered) / strength)[:, np.newaxis]
     cells = np.column_stack([strokes, np.argwhere(painted) // 48])
     rows, found, shades = np.hstack([seen, under]), [], []
     for own in (paint == k for k in range(paint.max() + 1)):
         sure = own & is_sure
         shades.append(np.median(rows[sure if sure.any() else own], axis=0))
-        if _spread(_find_stretches(rows[sure], cells[sure]), is_lossy, on_photo) > 1:
+        is_paler = False
+        if (thin := own & is_core & ~is_sure).any():
+            least = _find_stretches(coats[thin], cells[thin]).min(initial=np.inf)
+            most = _find_stretches(coats[own & is_core], cells[own & is_core]).max(initial=0)
+            is_paler = least < _PALER * most
+        if is_paler or _spread(_find_stretches(rows[sure], cells[sure]), is_lossy, on_photo) > 1:
             raise InputError(
                 "it has soft or smeared marks in two shades of one hue, which may be one paint or "
                 "two; paint in different hues, or with a hard brush and save it as PNG"
             )
         is_seen = not on_photo and not is_lossy and sure.sum() >= _STROKE
-        colour = np.median(seen[sure] if is_seen else full[own], axis=0)
-        if is_lossy and np.ptp(colour) > 2 * _FAINT:  # compression dulls a thin stroke
-            colour = (colour - colour.min()) / np.ptp(colour) * 255
-        found.append(colour)
+        found.append(np.median(seen[sure] if is_seen else full[own], axis=0))
     # Over a varied photo, a dull paint takes on several hues.
     if on_photo and any(_spread(np.array(two), False, True) < 1 for two in combinations(shades, 2)):
         raise InputError(_SMEARED)
@@ -287,7 +336,7 @@ def _assign_paints(hues: Floats, strokes: Ints, is_core: Mask, painted: Mask, sa
     bonus = 3 * (1 - same) * (is_real & (votes > 0))[strokes]
     chosen = np.where(is_paint, cosines + bonus, -2).argmax(axis=1)
     fit = cosines[np.arange(len(chosen)), chosen]
-    has_stranger = (np.bincount(strokes, fit < 0.3) > np.maximum(votes.sum(axis=1) / 2, 4)).any()
+    has_stranger = (np.bincount(strokes, fit < 0.3) > votes.sum(axis=1) / 2).any()
     likeness, alike = np.triu(kinds[is_paint] @ kinds[is_paint].T, 1), 2 * same - 1
     if len(left) or has_stranger or np.mean(fit < alike) > 0.15 or (likeness > alike).any():
         raise InputError(_SMEARED)

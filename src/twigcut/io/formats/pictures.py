@@ -1,11 +1,13 @@
 """PNG, JPEG, WebP, BMP, GIF and PPM, through Pillow."""
 
 import importlib.util
+import io
 import re
 import struct
 import sys
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
@@ -99,11 +101,20 @@ def _raster(picture: Image.Image, header: Header) -> Raster:
     if mode == "P":
         return Raster(header, values, palette=_palette(picture))
     if isinstance(picture, JpegImagePlugin.JpegImageFile):
-        return Raster(header, values, is_lossy=True)
+        return Raster(header, values, is_lossy=True, compress=partial(_compress_like, picture))
     if mode in ("L", "RGB") and (key := picture.info.get("transparency")) is not None:
         alpha = (values != np.array(key)).any(axis=-1) * np.uint8(255)
         return Raster(header, np.dstack([values, alpha]), has_alpha=True)
     return Raster(header, values, has_alpha=mode.endswith("A"))
+
+
+def _compress_like(jpeg: JpegImagePlugin.JpegImageFile, pixels: Bytes) -> Bytes:
+    if jpeg.mode not in ("L", "RGB"):
+        return pixels
+    file, sampling = io.BytesIO(), JpegImagePlugin.get_sampling(jpeg)
+    picture = Image.fromarray(pixels[..., 0] if jpeg.mode == "L" else pixels)
+    picture.save(file, "JPEG", qtables=jpeg.quantization, subsampling=sampling)
+    return _values(Image.open(file), jpeg.mode)
 
 
 def _orientation(info: Mapping[Any, Any]) -> int:

@@ -80,6 +80,8 @@ class Raster:
     #: ``(n, 4)``: the RGBA in which each value is shown.
     palette: Bytes | None = None
     is_lossy: bool = False
+    #: Returns other pixels as they would be after this file's compression, if that is known.
+    compress: Callable[[Bytes], Bytes] = np.asarray
     #: Where the file's own mask says that there is no data.
     missing: Mask | None = None
 
