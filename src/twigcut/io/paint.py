@@ -16,7 +16,7 @@ from .._utils.arrays import Floats, Ints, Mask
 from .._utils.components import label_components
 from .._utils.tiling import split_into_strips
 from ..errors import InputError
-from .pixels import Bytes, gap_between, sampled
+from .pixels import Bytes, filter_at, gap_between, sampled
 from .runs import TRANSPARENT, Indexed, count_values, is_trimap, pack, unpack
 
 MAX_PAINTS = 64
@@ -46,10 +46,9 @@ def recover_plain(colours: Bytes, is_lossy: bool) -> Indexed:
     gap = gap_between(colours, ground)
     painted = _find_painted(gap, _FAINT, is_lossy)
     if is_lossy:  # a click fades, and is too far from any stroke to be its ringing
-        peaks = ndimage.maximum_filter(gap, 35)
-        painted |= (
-            (gap > 12 + 4 * np.median(sampled(gap))) & (gap > peaks // 1.5) & (peaks <= _FAINT)
-        )
+        is_faint = gap > int(12 + 4 * np.median(sampled(gap)))
+        peaks = filter_at(ndimage.maximum_filter, gap, 35, is_faint)
+        painted[is_faint] |= (gap[is_faint] > peaks // 1.5) & (peaks <= _FAINT)
     if np.median(sampled(gap)[~sampled(painted)]) > 6 or (gap.any() and not painted.any()):
         raise InputError(_SMEARED)
     under = np.broadcast_to(ground, colours.shape)
@@ -89,8 +88,8 @@ def recover_copy(photo: Bytes, copy: Bytes, is_lossy: bool) -> Indexed:
     painted = _find_painted(gap, least, is_lossy)
     if is_lossy:  # the photo's own sharp edges ring too, and leave specks
         strokes = label_components(painted)[0][painted]
-        rivals = ndimage.morphological_gradient(photo, (7, 7, 1))[painted].max(axis=-1)
-        rivals = np.maximum(rivals, ndimage.maximum_filter(gap, 13)[painted])
+        rivals = filter_at(ndimage.morphological_gradient, photo, 7, painted).max(axis=-1)
+        rivals = np.maximum(rivals, filter_at(ndimage.maximum_filter, gap, 13, painted))
         is_stroke = np.bincount(strokes)[strokes] >= _STROKE
         painted[painted] = is_stroke | (gap[painted] > rivals // 3 * 2)
     found = _sort(copy, photo, painted, gap, is_lossy, TRANSPARENT)
@@ -102,15 +101,16 @@ def recover_copy(photo: Bytes, copy: Bytes, is_lossy: bool) -> Indexed:
 def _complete_paint(index: Ints, k: int, photo: Bytes, copy: Bytes, changed: Mask) -> None:
     """Add where its strokes run on over ground that is more like them, or stop if it hides them."""
     own = index == k
-    inner = ndimage.minimum_filter(own, 3)  # edges are dull
-    paint = np.median(copy[inner if inner.any() else own], axis=0).astype(np.uint8)
-    contrast = gap_between(photo, paint)
-    is_like = changed & (index == 0) & (gap_between(copy, paint) < contrast // 2)
-    components, count = label_components(own | is_like)
-    own = (np.bincount(components[own], minlength=count + 1) > 0)[components]
+    inner, seen = filter_at(ndimage.minimum_filter, own, 3, own), copy[own]  # edges are dull
+    paint = np.median(seen[inner] if inner.any() else seen, axis=0)
+    is_like = changed & (index == 0)
+    apart, contrast = (np.abs(each[is_like] - paint).max(axis=1) for each in (copy, photo))
+    is_like[is_like] = apart < contrast // 2
+    components = label_components(either := own | is_like)[0][either]
+    own[either] = np.isin(components, components[own[either]])
     index[own] = k
-    is_hidden = ndimage.maximum_filter(own, 3) & (index == 0) & (contrast <= _NOISE)
-    if np.count_nonzero(is_hidden) > _STROKE / 2:
+    is_hidden = (index == 0) & (gap_between(photo, paint.astype(np.uint8)) <= _NOISE)
+    if filter_at(ndimage.maximum_filter, own, 3, is_hidden).sum() > _STROKE / 2:
         raise InputError(
             "some strokes cross a part of the photo that has their colour, where compression hides "
             "them; save them as PNG, or paint in a colour that the photo lacks"
@@ -119,8 +119,9 @@ def _complete_paint(index: Ints, k: int, photo: Bytes, copy: Bytes, changed: Mas
 
 def require_no_traces(found: Indexed, copy: Bytes, unpainted: Bytes) -> None:
     """Stop if a lossy file differs from its ground away from the strokes, as a faded click does."""
-    is_far = ~ndimage.maximum_filter(found.index > 0, 41)  # ringing spreads over a block and more
-    gap = gap_between(copy, unpainted) * is_far
+    gap = gap_between(copy, unpainted)
+    # Ringing spreads over a block and more.
+    gap[gap > 0] *= ~filter_at(ndimage.maximum_filter, found.index > 0, 41, gap > 0)
     noise = np.quantile(sampled(gap), 0.99)
     if gap.max() > _TRACE + 6 * noise:
         y, x = np.unravel_index(gap.argmax(), gap.shape)
@@ -203,8 +204,11 @@ def find_levels(greys: Bytes, is_lossy: bool, are_strokes: bool) -> Indexed | No
     """Return black, grey and white, if a soft picture has a flat grey as a trimap does."""
     counts, top = count_values(greys, 256), int(greys.max())
     # A mask's thin lines, once resized, are flat over two pixels too.
-    is_even = ndimage.morphological_gradient(greys, 2 if is_lossy or are_strokes else 3) <= 3
-    flat = np.bincount(greys[is_even], minlength=256)
+    is_between = (greys > 0) & (greys < 255)
+    steps = filter_at(
+        ndimage.morphological_gradient, greys, 2 if is_lossy or are_strokes else 3, is_between
+    )
+    flat = np.bincount(greys[is_between][steps <= 3], minlength=256)
     near, wide = (np.convolve(flat, np.ones(n, int), "same") for n in (5, 41))
     is_level = (near > 0.8 * wide) & (near > _STROKE + (greys.size - counts.max()) / 200)
     peaks = np.flatnonzero(is_level & (flat == ndimage.maximum_filter(flat, 9))).tolist()
@@ -230,9 +234,11 @@ def find_levels(greys: Bytes, is_lossy: bool, are_strokes: bool) -> Indexed | No
 
 def _find_painted(gap: Bytes, least: float, is_lossy: bool) -> Mask:
     """Paint counts where it is half as strong as the middle of its stroke."""
-    painted = (gap > least) & (gap > ndimage.maximum_filter(gap, 7) // 2)
+    painted = gap > least
+    most = filter_at(ndimage.maximum_filter, gap, 7, painted) // 2
     if is_lossy:  # ringing spreads over a whole block of 16 pixels
-        painted &= gap > ndimage.maximum_filter(gap, 33) // 5 * 2
+        most = np.maximum(most, filter_at(ndimage.maximum_filter, gap, 33, painted) // 5 * 2)
+    painted[painted] = gap[painted] > most
     return painted
 
 
@@ -260,16 +266,17 @@ def _sort(
     )
     hues /= vector_norm(hues, axis=1, keepdims=True)
     strokes = label_components(painted)[0][painted]
-    is_core = (gap >= ndimage.maximum_filter(gap, 5) // 10 * 9)[painted]
+    is_core = gap[painted] >= filter_at(ndimage.maximum_filter, gap, 5, painted) // 10 * 9
     same = _SAME_ROUGH_HUE if is_lossy or on_photo else _SAME_HUE
     paint = _assign_paints(hues, strokes, is_core, painted, same)
     index[painted] = paint + 1
 
     # A thin soft stroke never reaches its colour, so only thicker ones can show a second shade.
-    is_sure = is_core & (is_lossy or ground is None or ndimage.grey_opening(painted, 2)[painted])
+    is_thick = filter_at(ndimage.grey_opening, painted, 2, painted)
+    is_sure = is_core & (is_lossy or ground is None or is_thick)
     # Yet all its paint is there, spread over a few pixels: a full coat, unless it is paler.
     strength = np.abs(full - under).max(axis=1).clip(1)
-    gathered = np.minimum(ndimage.uniform_filter(gap, 5)[painted] * 5.0, strength)
+    gathered = np.minimum(filter_at(ndimage.uniform_filter, gap, 5, painted) * 5.0, strength)
     coats = (np.where(is_sure, gap[painted], gathered) / strength)[:, np.newaxis]
     cells = np.column_stack([strokes, np.argwhere(painted) // 48])
     rows, found, shades = np.hstack([seen, under]), [], []
@@ -297,7 +304,7 @@ def _sort(
 def _pick(colours: Bytes, painted: Mask, size: int = 1) -> Floats:
     """Return the RGB of the painted pixels, each averaged over a square."""
     found = (
-        colours[painted] if size == 1 else ndimage.uniform_filter(colours, (size, size, 1))[painted]
+        colours[painted] if size == 1 else filter_at(ndimage.uniform_filter, colours, size, painted)
     )
     return np.broadcast_to(found, (len(found), 3)).astype(np.float32)
 
@@ -325,7 +332,7 @@ def _assign_paints(hues: Floats, strokes: Ints, is_core: Mask, painted: Mask, sa
     cosines = hues @ kinds.T
     nearest, image = cosines.argmax(axis=1), np.full(painted.shape, -1, np.int8)
     image[painted] = nearest
-    is_inner = (ndimage.minimum_filter(image, 3) == ndimage.maximum_filter(image, 3))[painted]
+    is_inner = filter_at(ndimage.morphological_gradient, image, 3, painted) == 0
     votes, inner = np.zeros((2, strokes.max() + 1, len(kinds)), int)
     np.add.at(votes, (strokes, nearest), 1)
     np.add.at(inner, (strokes, nearest), is_inner)
