@@ -101,6 +101,9 @@ def test_plain_masks_of_two_programs_have_one_object(tmp_path):
     deep = paint(BARS, 0, 65535, 65535, dtype=np.uint16)
     make_set(tmp_path, [paint(BARS, 0, 1, 1), paint(BARS, 0, 255, 255), deep])
     assert labels_in(tmp_path) == [[0, 1]] * 3
+    (tmp_path / "masks" / "01.png").unlink()
+    Image.fromarray(paint(BARS, 0, 255, 255)).save(tmp_path / "masks" / "01.jpg")
+    assert all(np.array_equal(each.truth, BARS > 0) for each in twigcut.read_dataset(tmp_path))
 
 
 @pytest.mark.parametrize(
@@ -175,6 +178,7 @@ def test_regions_are_measured_only_once_the_user_says_that_none_is_background(ru
     ("odd", "cause"),
     [
         (paint(BARS, 255, 0, 0), "seems inverted"),
+        (paint(BARS, (0, 0), (0, 255), (0, 255)), "black on transparency"),
         (np.uint8(80 / (1 + np.exp(DISTANCE))), "nowhere half"),
         (np.uint8(255 / (1 + np.exp(DISTANCE))), "is a soft mask"),
     ],

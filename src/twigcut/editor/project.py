@@ -31,7 +31,8 @@ from ..io.convention import Convention
 from ..io.dataset import Entry, find_entries
 from ..io.edits import Slot, Work
 from ..io.fingerprints import Fingerprint, Status, hash_pixels, read_status, take_fingerprint
-from ..io.images import SUFFIXES, read_scale
+from ..io.formats import PICTURES
+from ..io.images import read_scale
 from ..io.masks import read_mask
 from ..io.replacing import free_path
 from ..io.stored import Stored, read_stored, write_stored
@@ -284,7 +285,7 @@ class Project:
     def add(self, file_name: str, content: bytes) -> str:
         """Put an image beside the others, under a name that is free. Gives that name."""
         given = PurePosixPath(file_name.replace("\\", "/"))
-        if given.suffix.lower() not in SUFFIXES:
+        if given.suffix.lower() not in PICTURES:
             raise InputError(
                 f"{given.name} is no image that twigcut knows; drop a PNG, JPEG or TIFF"
             )

@@ -150,6 +150,7 @@ class Convention:
         return painting.is_own and self.background in (None, *_ZERO)
 
     def _settle(self, summaries: Sequence[Summary]) -> Self:
+        """Give each mark its label. The user's options come before the class list's."""
         listed = self.classes
         self = replace(
             self,
@@ -167,26 +168,33 @@ class Convention:
         numbers, classes = self._number(objects, ground)
         numbers |= dict.fromkeys(ground, 0) | dict.fromkeys(unknown, UNKNOWN)
         settled = replace(self, classes=classes, labels={m: numbers[same[m]] for m in same})
+        if self.background is None:
+            misfits |= settled._find_lost_shapes(files)
+        lacks_background = self.background is None and len(marks) > 1 and not ground
+        settled = replace(settled, lacks_background=lacks_background, misfits=misfits)
+        return settled._describe([each for each in paintings if each.path not in misfits])
+
+    def _describe(self, files: Sequence[Summary]) -> Self:
+        """Fill in what the labels of all files add up to, twigcut's own included."""
         found = [
-            {k: m for k, m in zip(settled.label_marks(p).tolist(), p.marks, strict=True) if k > 0}
-            for p in paintings
+            {k: m for k, m in zip(self.label_marks(p).tolist(), p.marks, strict=True) if k > 0}
+            for p in files
         ]
         shown = {mark: label for each in found for label, mark in each.items()}
-        is_numbered = all(mark.number == 1 for mark in shown)
+        is_numbered = bool(shown) and all(mark.number == 1 for mark in shown)
+        listed = self.classes.classes
+        are_classes = self.has_classes or any(c.is_declared and c.number > 1 for c in listed)
         return replace(
-            settled,
-            is_plain={*shown.values()} <= {1} and not (is_numbered and shown),
-            has_instances=any(len(each) > 1 for each in found)
-            and not self.has_classes
-            and not any(each.is_declared and each.number > 1 for each in listed.classes),
-            lacks_background=self.background is None and len(marks) > 1 and not ground,
-            misfits=misfits,
+            self,
+            is_plain={*shown.values()} <= {1} and not is_numbered,
+            has_instances=not are_classes and any(len(each) > 1 for each in found),
             top=max(shown.values(), default=0),
             colours={mark.hex: label for mark, label in shown.items() if mark.colour}
-            | {each.mask_colour: each.number for each in classes.classes if each.mask_colour},
+            | {each.mask_colour: each.number for each in listed if each.mask_colour},
         )
 
     def _find_background(self, files: Sequence[Painting], same: Mapping[Mark, Mark]) -> set[Mark]:
+        """Find the marks that the option names; or else 0, black and transparency."""
         marks = list(dict.fromkeys(same.values()))
         zeros = {m for m in marks if (m.colour == BLACK if m.number is None else m.number == 0)}
         if self.background in _ZERO:
@@ -209,6 +217,7 @@ class Convention:
     def _find_unknown(
         self, files: Sequence[Summary], same: Mapping[Mark, Mark], ground: set[Mark]
     ) -> set[Mark]:
+        """Find what an option, VOC's palette, a no-data tag or the numbers make unknown."""
         unknown, marks = {NO_DATA}, {*same.values()} - ground - {NO_DATA}
         if self.ignore is not None:
             return unknown | (
@@ -252,7 +261,7 @@ class Convention:
         classes, listed = self.classes, {each.number for each in self.classes.classes}
         numbers = {mark: mark.number for mark in objects if mark.number is not None}
         values, grounds = {*numbers.values()}, {mark.number for mark in ground} - {None}
-        if len(numbers) < len(objects):
+        if len(numbers) < len(objects):  # they are colours
             if len(objects) > MAX_LABELS:
                 raise InputError(
                     f"the masks have over {MAX_LABELS:,} colours; save them as numbers"
@@ -264,7 +273,7 @@ class Convention:
             classes = classes.with_mask_colours(mark.hex for mark in objects)
             by_colour = {each.mask_colour: each.number for each in classes.classes}
             return {mark: by_colour[mark.hex] for mark in objects}, classes
-        if len(values) == 1 and values <= {*_FULL} - listed:
+        if len(values) == 1 and values <= {*_FULL} - listed:  # plain masks
             return dict.fromkeys(objects, min(listed) if len(listed) == 1 else 1), classes
         if values <= {1, *_FULL} and self.ignore is None and not listed & {*_FULL}:
             return dict.fromkeys(objects, 1), classes
@@ -296,6 +305,16 @@ class Convention:
             return
         fix = f"name the background {fix}" if option else "save them on black"
         raise InputError(f"{cause}; {fix}")
+
+    def _find_lost_shapes(self, files: Sequence[Summary]) -> dict[Path, str]:
+        return {
+            each.path: "is black on transparency, and in other masks black is the background; "
+            "save its object in white, or if it has none give --background black"
+            for each in files
+            if [mark.colour for mark in each.marks] == [None, BLACK]
+            and each.marks[0] == CLEAR
+            and not self.label_marks(each).any()
+        }
 
     def _find_inverted(self, files: Sequence[Summary]) -> dict[Path, str]:
         foreign = [each for each in files if not each.is_own]

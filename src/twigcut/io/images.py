@@ -15,11 +15,10 @@ from .._utils.limits import MAX_VALUES
 from .._utils.tiling import split_into_strips
 from ..data.images import ImageOptions, mask_nodata
 from ..errors import FileError
-from .formats import PICTURES, read_header, read_raster
+from .formats import read_header, read_raster
 from .formats.raster import ChannelAxis, Header, Raster, full_value, is_as_given, turned
 from .scale import Scale
 
-SUFFIXES = set(PICTURES)
 _BACKDROPS = (1.0, 0.0, 0.5)  # white, black and grey, in order of preference
 
 

@@ -122,6 +122,7 @@ class Painting:
     #: reaches the half.
     is_soft: bool = False
     is_faint: bool = False
+    is_lossy: bool = False
     #: Whether its palette only shows its numbers, as a lookup table of ImageJ does.
     is_numbered: bool = False
 
@@ -339,7 +340,7 @@ class _Reader:
 
     def _cut(self, mask: Mask) -> Painting:
         found = Indexed(mask.view(np.uint8), np.array([0, 0xFFFFFF]))
-        return replace(self._paint(found), is_soft=True)
+        return replace(self._paint(found), is_soft=True, is_lossy=self.raster.is_lossy)
 
     def _paint(self, found: Indexed, is_estimate: bool = False) -> Painting:
         """Make marks of packed colours. Greys alone are numbers too."""

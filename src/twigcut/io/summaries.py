@@ -54,7 +54,9 @@ def find_misfits(files: Sequence[Summary]) -> dict[Path, str]:
     if all(each.is_faint for each in soft):
         cause = "is soft, and nowhere half as bright as white; save it with its object at 255"
         return {each.path: cause for each in soft}
-    labelled = [each for each in files if not (each.may_be_blank or _is_binary(each))]
+    # Beside a network's output, 0 and 1 may be a blank one. Beside JPEGs they are a plain mask.
+    are_lossy = all(each.is_lossy for each in soft)
+    labelled = [each for each in files if not (each.may_be_blank or _is_binary(each, are_lossy))]
     if len(labelled) > len(soft):
         cause = f"is a soft mask, unlike {labelled[0].path}; save it with the same values, as PNG"
         return {each.path: cause for each in soft}
@@ -62,9 +64,9 @@ def find_misfits(files: Sequence[Summary]) -> dict[Path, str]:
     return {each.path: cause + "save it with 0 and 255, or keep them apart" for each in labelled}
 
 
-def _is_binary(painting: Painting) -> bool:
+def _is_binary(painting: Painting, with_one: bool) -> bool:
     numbers = [mark.number or 0 for mark in painting.marks if mark != NO_DATA]
-    return len(numbers) <= 2 and max(numbers, default=0) not in range(1, 128)
+    return len(numbers) <= 2 and max(numbers, default=0) not in range(1 + with_one, 128)
 
 
 def unite_marks(files: Sequence[Summary]) -> dict[Mark, Mark]:
