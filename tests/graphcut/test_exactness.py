@@ -140,3 +140,27 @@ def test_cooperative_cuts(sizes, slope):
             found = twigcut.cooperative_cut(*given, edges=edges)
             assert found.exact or method != "exact"
             assert not found.exact or energies[tuple(found.labels)] == min(energies.values())
+
+
+@pytest.mark.parametrize(
+    ("large", "fits"),
+    [
+        (2**53, True),
+        (2**53 + 1, False),
+        (2**60 + 2**8, True),
+        (2**60 + 2**7, False),
+        (np.uint64(2**63), True),
+        (np.iinfo(np.int64).max, False),
+    ],
+)
+def test_an_integer_that_no_double_holds_makes_no_result_exact(large, fits):
+    groups = np.zeros((2, 1, 2), int)
+    found = [
+        twigcut.min_cut([-int(large), 0], 1),
+        twigcut.min_cut([-1, 2], large),
+        twigcut.min_cut_edges([-1, 2], [(0, 1)], [large]),
+        twigcut.Graph(2, extra_nodes=1).solve([-1, 2], extra_unary=[large]),
+        twigcut.alpha_expansion([[0, 0], [-1, 2]], large),
+        twigcut.cooperative_cut([-1, 2], 3, groups, caps=[large]),
+    ]
+    assert [each.exact for each in found] == [fits] * len(found)

@@ -1,7 +1,7 @@
 """Cooperative cuts and many labels, on arrays."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -70,7 +70,8 @@ def alpha_expansion(
     """
     costs = as_floats(unary, "unary")
     neighbours = neighbours_of(costs.shape[1:], offsets, edges)
-    return solve(_energy(costs, neighbours, weights, seeds, metric=_metric(metric, len(costs))))
+    energy = _energy(costs, neighbours, weights, seeds, metric=_metric(metric, len(costs)))
+    return _doubt_if_rounded(solve(energy), unary, weights, metric)
 
 
 def cooperative_cut(
@@ -130,7 +131,12 @@ def cooperative_cut(
         raise InputError(f"the slope is {slope}; give a number from 0 to 1")
     kinds = kinds.astype(np.min_scalar_type(n_groups), copy=False).reshape(2, -1)
     cooperation = Cooperation(kinds, np.broadcast_to(limits, (len(costs), n_groups)), slope)
-    return solve(_energy(costs, neighbours, weights, seeds, cooperation=cooperation), method)
+    energy = _energy(costs, neighbours, weights, seeds, cooperation=cooperation)
+    return _doubt_if_rounded(solve(energy, method), unary, weights, caps)
+
+
+def _doubt_if_rounded(found: Labeling, *costs: ArrayLike | None) -> Labeling:
+    return found if inputs.fit_doubles(*costs) else replace(found, exact=False, bound=-math.inf)
 
 
 def neighbours_of(shape: Shape, offsets: ArrayLike | None, edges: ArrayLike | None) -> Neighbours:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..._utils.arrays import Floats, Mask, as_floats
+from ..._utils.arrays import Floats, Mask, as_numbers
 from ..._utils.jit import frozen
 from ...errors import InputError
 from . import inputs, network, refinement
@@ -29,7 +29,7 @@ class Cut:
     energy: float
     #: True for the extra nodes that are on the object's side.
     extra: Mask
-    #: Whether no labeling has a lower energy. That always holds, for the costs as they were given.
+    #: Whether no labeling has a lower energy. It holds unless a cost does not fit a double.
     exact: bool = True
 
 
@@ -106,7 +106,8 @@ class Graph:
         tail = None if _unary_tail is None else np.append(_unary_tail, np.zeros(self.extra_nodes))
         costs = Costs(node_costs, node_seeds, edge_costs, tail)
         mask, energy = self._cut(costs, max(grid_top, listed_top))
-        return Cut(mask[:n_pixels].reshape(self.shape), energy, mask[n_pixels:])
+        is_exact = inputs.fit_doubles(unary, weights, edge_weights, extra_unary)
+        return Cut(mask[:n_pixels].reshape(self.shape), energy, mask[n_pixels:], is_exact)
 
     def _cut(self, costs: Costs, top: float) -> tuple[Mask, float]:
         """Cut the rounded costs, and then settle the nodes that rounding leaves open."""
@@ -192,7 +193,7 @@ def min_cut(
     >>> cut.mask, cut.energy
     (array([[ True,  True,  True, False]]), -7.0)
     """
-    costs = as_floats(unary, "unary")
+    costs = as_numbers(unary, "unary")
     return Graph(costs.shape, offsets, keep_flow=False).solve(costs, weights, seeds)
 
 
@@ -218,6 +219,6 @@ def min_cut_edges(
     >>> min_cut_edges([-4, 1, 1], [(0, 1), (1, 2)], [3, 0.5]).mask
     array([ True,  True, False])
     """
-    costs = as_floats(unary, "unary")
+    costs = as_numbers(unary, "unary")
     graph = Graph(costs.shape, offsets=(), edges=edges, keep_flow=False)
     return graph.solve(costs, seeds=seeds, edge_weights=weights)

@@ -53,6 +53,18 @@ def edges(pairs: ArrayLike | None, n_nodes: int) -> Ints:
     return listed
 
 
+def fit_doubles(*costs: ArrayLike | None) -> bool:
+    """Whether doubles hold all these costs, as they do not most integers beyond 2⁵³."""
+    for array in map(np.asarray, costs):
+        if array.dtype.kind in "iu" and array.itemsize == 8:
+            large = np.abs(array[(array > 2**53) | (array < -(2**53))]).astype(np.uint64)
+            if (large >> 53 >= large & -large).any():  # over 53 bits from the lowest that is set
+                return False
+        elif array.itemsize > 8 and (array.astype(float) != array).any():
+            return False
+    return True
+
+
 def unary(on_grid: ArrayLike, shape: Shape, on_extra: ArrayLike | None, n_extra: int) -> Floats:
     """The unary of all nodes, flat."""
     costs = as_floats(on_grid, "unary")
