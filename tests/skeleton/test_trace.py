@@ -235,3 +235,32 @@ def test_any_mask_gives_a_sound_graph(shape):
 def test_bad_options_name_their_cause(options, message):
     with pytest.raises(twigcut.InputError, match=message):
         twigcut.trace(np.ones((9, 9)), **options)
+
+
+@pytest.mark.parametrize("shape", [(1, 5), (2, 9), (3, 13), (13, 5), (8, 17), (4, 12, 4)])
+def test_a_short_rod_has_its_length(shape):
+    found = twigcut.measure(np.pad(np.ones(shape, bool), 3))
+    assert (found.length, found.tips) == (pytest.approx(max(shape), abs=0.5), 2)
+
+
+@pytest.mark.parametrize("spacing", [(1, 1), (2, 1), (1, 1, 1), (2, 1, 1)])
+@pytest.mark.parametrize("radius", [2, 3.2, 4.4, 9])
+def test_a_ball_has_no_length(spacing, radius):
+    offsets = np.indices([25] * len(spacing)).T * spacing - 12.3
+    assert twigcut.measure((np.linalg.norm(offsets, axis=-1) <= radius).T, spacing).length == 0
+
+
+@pytest.mark.parametrize(("width", "period"), [(2, 6), (2, 10), (3, 10)])
+def test_a_fine_mesh_keeps_its_junctions_and_its_width(width, period):
+    is_line = np.arange(10 * period + width) % period < width
+    found = twigcut.measure(np.pad(is_line | is_line[:, np.newaxis], 5))
+    assert counts(found) == (0, 117, 81)
+    assert found.mean_width == pytest.approx(width, abs=0.15)
+
+
+def test_labels_may_be_ids_of_64_bits():
+    labels = np.zeros((20, 60), np.uint64)
+    labels[3:6, 5:55], labels[12:15, 5:35] = 864691135136085529, 7
+    found = twigcut.trace(labels)
+    assert found.labels.tolist() == [7, 864691135136085529]
+    assert found.lengths == pytest.approx([30, 50], abs=0.5)

@@ -12,11 +12,13 @@ import numpy as np
 
 from .._utils.arrays import Floats, Ints
 from .._utils.jit import at, kernel
+from .chains import unit
 from .voxels import Voxels
 
 # The values of the object's voxels. From LISTED on, they count the passes as a curve's middle.
 PEELED, INNER, LISTED = 1, 2, 3
 PASSES = {2: 3, 3: 4}  # for which a voxel must be the middle of a curve to stay
+ROD_RATIO = 1.4  # of length to width, beyond what the grid may add
 _REMOVABLE, _MIDDLE = 1, 2
 
 # A neighbourhood is 27 bits, in C order.
@@ -30,13 +32,29 @@ _X_LOW, _X_HIGH, _Y_LOW, _Y_HIGH = (
 
 def peel(voxels: Voxels) -> Ints:
     """The flat indices of the curves' voxels, in order. They alone have values above `PEELED`."""
-    steps, strides = voxels.steps, voxels.strides
-    forward = steps[len(steps) // 2 :]
+    steps, forward, strides = voxels.steps, voxels.directions, voxels.strides
     forward = forward[np.argsort(np.abs(forward).sum(axis=1), kind="stable")]
     periods = np.minimum(np.linalg.norm(forward * voxels.spacing, axis=1), 16)
     bits = np.ravel_multi_index(tuple(steps.T + 1), (3, 3, 3))
     around, directions, kept = steps @ strides, forward @ strides, LISTED + PASSES[voxels.ndim]
-    return _peel(voxels.values, voxels.runs, around, bits, directions, periods, kept)
+    indices = _peel(voxels.values, voxels.runs, around, bits, directions, periods, kept)
+    stubs = _find_stubs(voxels, indices)
+    voxels.values[stubs] = kept
+    return np.insert(indices, indices.searchsorted(stubs), stubs)
+
+
+def _find_stubs(voxels: Voxels, indices: Ints) -> Ints:
+    """A short rod is peeled to one voxel, as a disc is. These, in order, give it a direction."""
+    for step in (voxels.steps @ voxels.strides).tolist():
+        indices = indices[voxels.values[indices + step] <= PEELED]
+    chords, axes = voxels.chords(indices), unit(voxels.directions * voxels.spacing)
+    along, cosines = chords.argmax(axis=1), np.abs(axes @ axes.T)
+    is_across = cosines < cosines.min(axis=1, keepdims=True) + 0.4
+    across = (chords * is_across[along]).max(axis=1)
+    is_rod = chords.max(axis=1) > ROD_RATIO * across + 2 * voxels.spacing.max() - 1
+    steps = voxels.directions[along[is_rod]] @ voxels.strides
+    stubs = np.append(indices[is_rod] - steps, indices[is_rod] + steps)
+    return np.sort(stubs[voxels.values[stubs] > 0])
 
 
 @kernel

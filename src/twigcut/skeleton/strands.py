@@ -80,6 +80,11 @@ def follow_strands(voxels: Voxels, curves: Curves, junctions: Junctions) -> Stra
     chosen, weights, widths = chosen[sections.is_closed], np.full(len(step), DOUBTED), 2 * radius
     weights[chosen], widths[chosen] = 1, sections.widths[sections.is_closed]
     rough[chosen] = sections.centres[sections.is_closed]
+    # With no clear section, a chord says what the radius lacks: the voxel may be off the middle.
+    is_crowded = samples.spread(np.maximum.reduceat(weights, samples.offsets[:-1]) < 1)
+    crowded = np.flatnonzero(is_crowded & ~is_bridged)
+    chords = voxels.chords(indices[crowded]).min(axis=1)
+    widths[crowded] += (chords - 2 * inscribed[crowded]).clip(0, 1)
 
     reach = np.maximum(0.7 * size, max(1.5 * voxel, 2.5)) / step
     widths = smooth(widths, weights, samples, reach, order=1)
@@ -90,13 +95,15 @@ def follow_strands(voxels: Voxels, curves: Curves, junctions: Junctions) -> Stra
     if is_astray.any():
         points = smooth(rough, np.where(is_astray, 0.1, weights), samples, reach)
 
-    # A side branch at a shallow angle needs longer to come clear.
+    meetings = np.rint(paths.meetings / steps[paths.owners]).astype(int)
+    meetings += samples.offsets[paths.owners]
+    # A side branch at a shallow angle needs longer to come clear, but not past its own junctions.
     found = np.append(chosen, -1)[chosen.searchsorted(anchors + SIDES) - SIDES]
     is_near = np.abs(found - samples.limits) <= 4 * np.abs(anchors - samples.limits)
     is_own = (anchors[:, :1] <= found) & (found <= anchors[:, 1:])
+    passed = np.sort(meetings[junctions.partners != NONE])
+    is_near &= passed.searchsorted(found) == passed.searchsorted(anchors)
     anchors = np.where(junctions.is_side[paths.ends] & is_near & is_own, found, anchors)
-    meetings = np.rint(paths.meetings / steps[paths.owners]).astype(int)
-    meetings += samples.offsets[paths.owners]
     tangents = _tangents(points, samples)
     return Strands(samples, points, tangents, widths, indices, steps, paths.ends, anchors, meetings)
 

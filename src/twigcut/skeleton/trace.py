@@ -102,16 +102,24 @@ def trace_labels(
         image = image[..., np.newaxis] if image.ndim == labels.ndim else image
         require_shape(image[..., 0], labels.shape, "the image", "the mask")
 
-    whole = tuple(slice(0, n) for n in labels.shape)
-    is_plain = labels.dtype == bool or labels.max() <= 1
-    for label, box in enumerate([whole] if is_plain else ndimage.find_objects(labels), 1):
-        if box is None:
-            continue
+    for label, box in _find_boxes(labels).items():
         mask: Any = labels if labels.dtype == bool else labels[box] == label
         if len((voxels := Voxels.of(mask, pixel)).runs):
             corner = np.array([axis.start for axis in box])
             found = _trace(voxels, sizes, None if image is None else image[box])
             yield label, _place(*found, label, corner, pixel, labels.shape)
+
+
+def _find_boxes(labels: Ints | Mask) -> dict[int, tuple[slice, ...]]:
+    if labels.dtype == bool or (top := labels.max()) <= 1:
+        return {1: tuple(slice(0, n) for n in labels.shape)}
+    if top <= labels.size:
+        return {k: box for k, box in enumerate(ndimage.find_objects(labels), 1) if box}
+    # SciPy lists every number up to the largest, and a neuron's id may have 64 bits.
+    ids = np.unique(labels[labels > 0])
+    return dict(
+        zip(ids.tolist(), ndimage.find_objects(ids.searchsorted(labels, "right")), strict=True)
+    )
 
 
 def _trace(

@@ -57,6 +57,16 @@ class Voxels(NamedTuple):
         cube = np.indices((3, 3, 3)).reshape(3, -1).T - 1
         return cube[cube.any(axis=1) & ((cube[:, 0] == 0) | (self.ndim == 3))]
 
+    @property
+    def directions(self) -> Ints:
+        """(4 or 13, 3): one of each two opposite `steps`."""
+        return self.steps[len(self.steps) // 2 :]
+
+    def chords(self, indices: Ints) -> Floats:
+        """(indices, directions): the length of the object through each of these voxels."""
+        counts = _count_in_line(self.values, indices, self.directions @ self.strides)
+        return counts * np.linalg.norm(self.directions * self.spacing, axis=1)
+
     def positions(self, indices: Ints) -> Floats:
         return np.column_stack(np.unravel_index(indices, self.shape)) * self.spacing
 
@@ -86,6 +96,19 @@ def _find_changes(values: Ints, words: Ints) -> Ints:
         if not len(found):
             found = np.empty(count, np.int64)
     return found
+
+
+@kernel
+def _count_in_line(values: Ints, indices: Ints, strides: Ints) -> Ints:
+    counts = np.ones((len(indices), len(strides)), np.int32)
+    for i in range(len(indices)):
+        for k in range(len(strides)):
+            for stride in (strides[k], -strides[k]):
+                index = indices[i] + stride
+                while values[at(index)]:
+                    counts[i, k] += 1
+                    index += stride
+    return counts
 
 
 @kernel
