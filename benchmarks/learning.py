@@ -48,7 +48,7 @@ def against_the_paper(examples):
         ]
         speedups = [
             inference_speedup(*pair, fit.weights / trainer.scale)
-            for pair in zip(oracles, trainer._cases, strict=True)
+            for pair in zip(oracles, trainer._oracles, strict=True)
         ]
 
         def objective(weights):
