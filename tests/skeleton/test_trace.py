@@ -264,3 +264,8 @@ def test_labels_may_be_ids_of_64_bits():
     found = twigcut.trace(labels)
     assert found.labels.tolist() == [7, 864691135136085529]
     assert found.lengths == pytest.approx([30, 50], abs=0.5)
+
+
+def test_a_longest_gap_needs_the_image():
+    with pytest.raises(twigcut.InputError, match="give the image"):
+        twigcut.trace(root_with_laterals(40), max_gap=5)

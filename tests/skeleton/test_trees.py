@@ -4,6 +4,7 @@ from scipy import ndimage
 
 import twigcut
 from tests.helpers.plants import PLANT, draw_tubes
+from twigcut.skeleton.traits import describe_system
 
 
 def find(mask, *origin, **options):
@@ -107,3 +108,10 @@ def test_a_ring_is_one_root_and_an_empty_mask_has_none():
 def test_a_bad_origin_is_refused(origin):
     with pytest.raises(twigcut.InputError, match="origin"):
         find(np.eye(9), origin)
+
+
+def test_the_convex_hull_of_a_disc_is_the_disc():
+    disc = np.hypot(*np.indices((70, 70)) - 34.5) < 30
+    tracing = twigcut.trace(disc)
+    row = describe_system(tracing, twigcut.find_roots(tracing))
+    assert row["convex_hull"] == pytest.approx(disc.sum(), rel=0.04)

@@ -92,6 +92,8 @@ def trace_labels(
         if as_numbers(size, name).ndim or not 0 <= size < np.inf:
             raise InputError(f"{name} is {size}; give a size of 0 or more")
     sizes = _Sizes(**{name: size / pixel.min() for name, size in given.items()})
+    if sizes.max_gap and image is None:
+        raise InputError("gaps are bridged along the image, and there is none; give the image too")
     if roi is not None:
         region = as_numbers(roi, "roi")
         region = pixels_of_box(region, labels.shape) if region.ndim == 1 else region != 0

@@ -143,12 +143,12 @@ def _outline(tracing: Tracing) -> Floats:
     """Return points on the surface of the traced tubes and dots."""
     segments, ndim = tracing.segments, len(tracing.shape)
     tangents = unit(np.diff(tracing.points[segments], axis=1)[:, 0]).repeat(2, axis=0)
-    tangents = np.vstack([tangents, np.zeros_like(tracing.dots)])
-    points = np.vstack([tracing.points[segments.ravel()], tracing.dots])
-    radii = np.append(tracing.widths[segments.ravel()], tracing.dot_widths)[:, np.newaxis] / 2
+    points, radii = tracing.points[segments.ravel()], tracing.widths[segments.ravel(), None] / 2
     # Each axis, less its part along the tube, points to the tube's extreme along that axis.
     across = [radii * unit(axis - tangents * (tangents @ axis)[:, None]) for axis in np.eye(ndim)]
-    return np.vstack([points + sign * each for each in across for sign in (1, -1)])
+    sphere = unit(np.indices([5] * ndim).reshape(ndim, -1).T - 2.0)
+    dots = [tracing.dots + np.outer(tracing.dot_widths / 2, direction) for direction in sphere]
+    return np.vstack([*dots, *(points + sign * each for each in across for sign in (1, -1))])
 
 
 def _measure_hull(points: Floats) -> float:
