@@ -67,6 +67,16 @@ def test_roots_that_cross_keep_their_own_ways():
     assert tips(forest)[1:3] == pytest.approx(np.array([(200, 280), (110, 285)]), abs=2)
 
 
+@pytest.mark.parametrize("apart", [60, 160])
+def test_two_plants_that_cross_stay_two(apart):
+    ends = [[(20, 150 - side * apart / 2), (290, 150 + side * apart / 2)] for side in (1, -1)]
+    forest = find(draw_tubes([(path, 5) for path in ends]))
+    assert (forest.orders.tolist(), [root.tree for root in forest.roots]) == ([1, 1], [0, 1])
+    assert [root.length for root in forest.roots] == pytest.approx(
+        [np.hypot(270, apart)] * 2, abs=5
+    )
+
+
 def test_a_shared_stretch_counts_for_both_roots():
     first = [(60, 20), (100, 80), (100, 200), (70, 280)]
     second = [(140, 20), (103, 80), (103, 200), (140, 280)]

@@ -6,6 +6,7 @@ entered, and ``end ^ 1`` is the end at which it is left.
 
 import heapq
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from .._utils.arrays import Floats, Ints, as_floats
 from ..errors import InputError
-from .chains import Chains, label_vertices, norm, unit
+from .chains import Chains, dot, label_vertices, norm, unit
 from .roots import Forest, Root
 from .tracing import Tracing
 
@@ -21,6 +22,7 @@ from .tracing import Tracing
 SIDES = {"top": (-2, 1), "bottom": (-2, -1), "left": (-1, 1), "right": (-1, -1)}
 _TURN_COST = 60  # in usual widths
 _ACUTE = np.radians(50)  # the most by which a root turns to run along another, or to leave it
+_OBLIQUE = np.radians(70)  # a line that crosses at less is no pair of opposite side roots
 _RIDE = 4  # times its own length, which a root runs along another at most
 _BUNDLE = 1.1  # times as wide as a root: what holds another one too
 _FLAT = 5  # times as wide as high: such a tree has no top, and starts at the left
@@ -68,8 +70,9 @@ def find_roots(
 ) -> Forest:
     """Join a tracing's branches into whole roots or neurites, each with its parent.
 
-    Each connected component is a tree, and the longest comes first. A root runs on through forks
-    and crossings where it is straightest, most even in width, and carries most.
+    Each connected component is a tree, unless two only cross obliquely. The longest comes first.
+    A root runs on through forks and crossings where it is straightest, most even in width, and
+    carries most.
 
     Parameters
     ----------
@@ -99,6 +102,7 @@ def find_roots(
             raise InputError(f"the origin must be {len(tracing.shape)} numbers, one for each axis")
     if not len(tracing.ends):
         return Forest(())
+    tracing = _part_trees(tracing)
     graph = _Graph.of(tracing)
     origins = _choose_origins(tracing, graph, origin)
     sources, _ = _direct(graph, origins)
@@ -115,6 +119,28 @@ def find_roots(
             root = _extend(root, _assemble(tracing, path + carriers), alone)
         roots.append(Root(root.points, root.widths, parent, tree, tuple(path)))
     return Forest(tuple(roots))
+
+
+def _part_trees(tracing: Tracing) -> Tracing:
+    """Give each strand a node of its own where two cross that are joined in no other way."""
+    crossings = np.flatnonzero(tracing.is_crossing & (tracing.degrees == 4))
+    if not len(crossings):
+        return tracing
+    graph, nodes = _Graph.of(tracing), tracing.ends.flatten()
+    arms = np.array([graph.ends[node] for node in crossings])
+    onward = tracing.onward.ravel()
+    first = arms[:, 0]
+    second = np.where(arms[:, 1] == onward[first], arms[:, 2], arms[:, 1])
+    axes = (unit(graph.directions[end] - graph.directions[onward[end]]) for end in (first, second))
+    second = second[np.abs(dot(*axes)) > np.cos(_OBLIQUE)]
+    old, new = nodes[second], len(tracing.nodes) + np.arange(len(second))
+    nodes[second] = nodes[onward[second]] = new
+    _, trees = label_vertices(nodes.reshape(-1, 2), len(tracing.nodes) + len(new))
+    is_apart = trees[old] != trees[new]
+    new = np.where(is_apart, len(tracing.nodes) + is_apart.cumsum() - 1, old)
+    nodes[second] = nodes[onward[second]] = new
+    points = np.vstack([tracing.nodes, tracing.nodes[old[is_apart]]])
+    return replace(tracing, nodes=points, ends=nodes.reshape(-1, 2))
 
 
 def _choose_origins(tracing: Tracing, graph: _Graph, origin: str | Floats | None) -> list[int]:
