@@ -1,0 +1,1 @@
+"""Train the bundled model `lines`. See docs/lines.md."""
