@@ -4,7 +4,7 @@ BIN = $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 # The research data sets that docs/results.md names.
 DATA ?= ../shared/data
 
-.PHONY: demo test test-bounds lint benchmark experiments models
+.PHONY: demo test test-bounds lint benchmark experiments models line-models
 
 demo: $(VENV)/.core
 	$(BIN)/twigcut demo
@@ -31,6 +31,9 @@ experiments: $(VENV)/.bench
 
 models: $(VENV)/.bench
 	$(BIN)/python -m recipes.cascades $(DATA) $(ONLY)
+
+line-models: $(VENV)/.bench
+	$(BIN)/python -m recipes.lines $(DATA) $(ONLY)
 
 $(VENV)/.core: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

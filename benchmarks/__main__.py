@@ -15,6 +15,7 @@ if __name__ == "__main__":
         [
             "everything",
             "first_mask",
+            "lines",
             "large",
             "tracing",
             "editor",

@@ -8,7 +8,7 @@ if __name__ == "__main__":
         "robot",
         "pointing",
         "ablation",
-        "unattended",
+        "lines",
         "five_examples",
         "large",
         "volumes",

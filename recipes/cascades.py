@@ -232,4 +232,4 @@ def main(data, names):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2:] or BUNDLED)
+    main(Path(sys.argv[1]), sys.argv[2:] or ("default", "sam", "volume", "paper"))

@@ -87,8 +87,8 @@ class Job:
         kinds = {self.mask: Kind.MASK, self.overlay: Kind.OVERLAY, self.objects: Kind.MASK}
         return {path: kind for path, kind in kinds.items() if path}
 
-    def run(self, model: Model, ranks: Ranks = None, recipe: str = "") -> None:
-        """The outputs are stamped as made from `recipe`."""
+    def run(self, model: Model, ranks: Ranks = None, recipe: str = "") -> str:
+        """The outputs are stamped as made from `recipe`. Gives the kind of thing looked for."""
         image, request = self.entry.open_image(), self.request
         image.load()
         if not (self.entry.seeds or self.prior):
@@ -98,7 +98,7 @@ class Job:
         output.require_mask_name(self.mask, seeds.ndim)
         with naming(image.path):
             spacing = request.scale.along(seeds.ndim) if request.scale else image.spacing
-            labels = segment(
+            found = segment(
                 image.pixels,
                 seeds,
                 model=model,
@@ -106,7 +106,8 @@ class Job:
                 box=request.box,
                 connected=request.connected,
                 spacing=spacing,
-            ).labels
+            )
+        labels = found.labels
         if prior is not None:
             if prior.max() == 255 and labels.max() == 1:  # as an array, it passed for a plain mask
                 labels = labels * np.uint8(255)
@@ -129,6 +130,7 @@ class Job:
             stored = output.in_file_order(self.overlay, rgb, like)
             texts = replacing.stamp(Kind.OVERLAY, stored, recipe=recipe)
             output.write_raster(self.overlay, rgb, labels.ndim, like, texts)
+        return found.kind
 
     def has_redrawable_overlay(self, ranks: Ranks) -> bool:
         """Whether the overlay's file is exactly what the mask's file and the inputs give."""

@@ -20,7 +20,10 @@ Ignore = Annotated[
     Option(metavar="MARK", help="The masks' mark for unknown pixels, such as 255; or none."),
 ]
 Model = Annotated[
-    str, Option(metavar="NAME|FILE", help="A bundled model (default, sam, paper), or a model file.")
+    str,
+    Option(
+        metavar="NAME|FILE", help="A bundled model (default, objects, lines, sam), or a model file."
+    ),
 ]
 Workers = Annotated[
     int | None,

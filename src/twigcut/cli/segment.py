@@ -88,7 +88,8 @@ def segment(
     loaded = load_model(model)
     jobs = batch.plan(source, request, loaded, output, overlay)
     if not source.is_dir() and cluster is None:
-        jobs[0].run(loaded)
+        if jobs[0].run(loaded) != loaded.predictor.finds:
+            say("Took the strokes to mean lines. For an object, add --model objects.")
         return
     outcomes = []
     with counter("Segmenting", len(jobs)) as advance:

@@ -2,7 +2,7 @@
 
 from ..data.hints import Hints
 from ..data.prepared_image import PreparedImage
-from . import automatic, cascade  # noqa: F401  (importing a predictor registers it)
+from . import automatic, cascade, lines  # noqa: F401  (importing a predictor registers it)
 from .encoded_image import EncodedImage
 from .loading import BUNDLED, encode, load_model
 from .model import PAPER_CUES, Caps, Model

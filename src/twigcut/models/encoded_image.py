@@ -18,8 +18,10 @@ if TYPE_CHECKING:
 class EncodedImage:
     """Keep one for as long as hints may change. Nothing is computed until it is needed."""
 
-    def __init__(self, model: "Model", image: PreparedImage) -> None:
-        self.model, self.image = model, image
+    def __init__(
+        self, model: "Model", image: PreparedImage, lines: "EncodedImage | None" = None
+    ) -> None:
+        self.model, self.image, self._lines = model, image, lines
         #: For the head's hand-made cues.
         self.features = ImageFeatures(image)
         self._crop: tuple[Window, EncodedImage] | None = None
@@ -45,6 +47,11 @@ class EncodedImage:
         if crop is None or crop[0] != window:
             crop = self._crop = window, EncodedImage(self.model, self.image.crop(window))
         return crop[1]
+
+    def choose_kind(self, hints: Hints) -> "EncodedImage":
+        """Hand over to the model's stand-in for lines, if it has one and the hints mean lines."""
+        lines = self._lines
+        return lines if lines and lines.model.predictor.claims(lines.encoding, hints) else self
 
     def choose_colours(self, seeds: Ints) -> "EncodedImage":
         """Mix many channels so that the seeds differ, for a model that follows seeds."""

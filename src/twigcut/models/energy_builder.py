@@ -69,7 +69,7 @@ class EnergyBuilder:
         if model.caps:
             caps = LinearCaps(groups.reshape(2, -1), descriptors, model.caps.slope)
         pairwise = Stacked([EDGE_CUES[name].compute(image) for name in model.pairwise])
-        neighbours = Neighbours(image.shape, image.offsets)
+        neighbours = Neighbours(image.shape, image.offsets[: None if model.pairwise else 0])
         return LinearEnergy(unary, neighbours, pairwise, hints.renumbered_seeds, caps), indices
 
     def _predict(self, window: Window) -> Prediction:

@@ -15,9 +15,10 @@ from ..errors import FileError, InputError
 from .encoded_image import EncodedImage
 from .model import FORMAT_VERSION, Model
 
+#: `default` and `objects` are one file. The first hands strokes on lines over to `lines`.
 BUNDLED = {
-    name: Path(__file__).with_name("bundled") / f"{name}.json"
-    for name in ("default", "sam", "volume", "paper")
+    name: Path(__file__).with_name("bundled") / f"{name.replace('objects', 'default')}.json"
+    for name in ("default", "objects", "lines", "sam", "volume", "tubes", "paper")
 }
 
 
@@ -42,7 +43,7 @@ def load_model(source: str | os.PathLike[str] | Model | None = None) -> Model:
         )
     # The networks are immutable and shared; these can be changed in place.
     own = {name: copy.deepcopy(getattr(model, name)) for name in ("unary", "pairwise", "training")}
-    return model.model_copy(update=own)
+    return model.model_copy(update=own | ({"for_lines": "lines"} if source == "default" else {}))
 
 
 @functools.lru_cache(4)
@@ -69,7 +70,9 @@ def _parse(content: bytes, path: Path) -> Model:
 
 def encode(model: Model, image: PreparedImage) -> EncodedImage:
     """Pair an image with the model that serves it."""
-    return EncodedImage(choose_model(model, image.ndim), image)
+    model = choose_model(model, image.ndim)
+    lines = EncodedImage(load_model(model.for_lines), image) if model.for_lines else None
+    return EncodedImage(model, image, lines)
 
 
 def choose_model(model: Model, ndim: int) -> Model:

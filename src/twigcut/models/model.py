@@ -59,13 +59,16 @@ class Model(BaseModel):
     version: Literal[3] = FORMAT_VERSION
     #: What each feature of each pixel cue adds to the cost of the object.
     unary: dict[str, tuple[FiniteFloat, ...]]
-    #: What each feature of each edge cue adds to the cost of a boundary.
+    #: What each feature of each edge cue adds to the cost of a boundary. With none, each pixel
+    #: is decided alone.
     pairwise: dict[str, tuple[FiniteFloat, ...]]
     caps: Caps | None = None
     #: Of any registered architecture. The head weighs what it gives.
     network: SerializeAsAny[Predictor] | None = None
     #: The bundled model that stands in for this one on volumes.
-    for_volumes: Literal["volume"] | None = None
+    for_volumes: Literal["volume", "tubes"] | None = None
+    #: The bundled model that stands in for this one when strokes are drawn on lines.
+    for_lines: Literal["lines"] | None = None
     #: How the model was trained. For people to read, but for ``interrupted``.
     training: dict[str, JsonValue] = {}
     #: The fingerprints of its training images, so that an evaluation on them can say so.
@@ -80,15 +83,15 @@ class Model(BaseModel):
 
     @model_validator(mode="after")
     def _check_cues(self) -> Self:
+        if not (self.unary and (self.pairwise or not self.needs_hints)):
+            raise InputError("it needs a pixel cue and an edge cue; train it again")
         for weights, known in ((self.unary, pixel_cues(self.network)), (self.pairwise, EDGE_CUES)):
-            if not weights:
-                raise InputError("it needs a pixel cue and an edge cue; train it again")
             for name, values in weights.items():
                 if name not in known:
                     raise InputError(f"it names the unknown cue {name!r}; upgrade twigcut")
                 if len(values) != known[name].n_features:
                     raise InputError(f"it has {len(values)} weights for {name!r}; train it again")
-        if min(min(values) for values in self.pairwise.values()) < 0:
+        if any(min(values) < 0 for values in self.pairwise.values()):
             raise NotSubmodularError(
                 "it has a negative pairwise weight, so its energy is not submodular; "
                 "make every pairwise weight 0 or more"
@@ -167,6 +170,8 @@ class Model(BaseModel):
         contrast term; their cap is 0.005 of a group's weight. A model with a network keeps its own
         weights, and its caps start at the same share.
         """
+        if not self.pairwise:
+            raise InputError("the model has no edge cue whose cost a cap could limit; use another")
         if self.network is not None:
             edges = float(np.mean([sum(part) / 2 for part in self.pairwise.values()]))
             caps = self.caps or Caps(weights=(0, 0, 0, 0, 0.5 * edges, 0, 0, 0))

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib.metadata import entry_points
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -62,6 +62,8 @@ class Predictor(BaseModel):
 
     #: Whether it has nothing to say until an object is marked.
     needs_hints: ClassVar[bool] = True
+    #: What its results are said to show.
+    finds: ClassVar[Literal["objects", "lines"]] = "objects"
     #: Whether it reads `Hints.prior`.
     accepts_prior: ClassVar[bool] = False
     #: Whether it is worth cutting a large image in tiles, with `predict` called for each.
@@ -112,6 +114,10 @@ class Predictor(BaseModel):
     def find_crop(self, encoding: Any, hints: Hints) -> Window | None:
         """Find a window around all objects, to be segmented as an image of its own."""
         return None
+
+    def claims(self, encoding: Any, hints: Hints) -> bool:
+        """Whether the hints mean what it finds, when another model names it in `for_lines`."""
+        return False
 
     @property
     def n_classes(self) -> int | None:

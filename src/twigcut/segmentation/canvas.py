@@ -115,7 +115,7 @@ class Canvas:
         if not says_where and self.model.needs_hints:
             return Segmentation(np.zeros(self.image.shape, np.uint8), 0.0, True, 0.0)
         encoded = self._encode()
-        if self._graph is None and not encoded.is_tiled:
+        if self._graph is None and encoded.model.pairwise and not encoded.is_tiled:
             self._graph = binary.graph_of(Neighbours(self.image.shape, self.image.offsets))
         return segment_encoded(encoded, hints, graph=self._graph)
 

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from scipy.special import softmax
@@ -46,6 +46,11 @@ class Segmentation(Labeling):
 
     #: `None` while nothing marks an object.
     _source: Source | None = field(default=None, repr=False)
+
+    @property
+    def kind(self) -> Literal["objects", "lines"]:
+        """What the model looked for. The model ``default`` tells that from the image and hints."""
+        return self._source.model.predictor.finds if self._source else "objects"
 
     @cached_property
     def probability(self) -> Floats:

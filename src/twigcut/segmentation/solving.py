@@ -22,6 +22,7 @@ def segment_encoded(
     encoded: EncodedImage, hints: Hints, connected: bool = False, graph: Graph | None = None
 ) -> Segmentation:
     """Segment for callers that keep the encoding, and perhaps a graph with the last flow."""
+    encoded = encoded.choose_kind(hints)
     hints, no_data = encoded.model.predictor.accept(hints), encoded.image.no_data
     found, crops = _cut(encoded, hints, connected, graph)
     labels, exact = found.labels, found.exact
@@ -44,7 +45,7 @@ def _cut(
     if encoded.is_tiled and not connected:
         return cut_in_tiles(encoded, hints), ()
     energy = encoded.linear_energy(hints).energy(model.weights)
-    found = solve(energy, graph=graph)
+    found = solve(energy, graph=graph if model.pairwise else None)
     if connected:
         found = _connect(energy, found, np.flatnonzero(hints.labels).tolist())
     return found, ()

@@ -19,6 +19,7 @@ from ..models import EncodedImage, Model, load_model
 from ..models.energy_builder import EnergyBuilder
 from ..models.loading import choose_model
 from .class_numbers import Ranked, list_names, rank_classes, with_classes
+from .lines import shows_lines
 from .networks import automatic
 from .networks.scenes import shrink_if_large
 from .options import Fit, Options, require_valid
@@ -38,9 +39,9 @@ def train(
 ) -> Model:
     """Learn a model from images and their truths.
 
-    If any example has seeds it learns to segment from strokes, and else to segment with no
-    hints. The result is the same for any number of workers. Ctrl-C ends the training with
-    a warning, and returns the best model so far.
+    It learns to segment with no hints, unless the examples are of objects and have seeds. The
+    result is the same for any number of workers. Ctrl-C ends the training with a warning, and
+    returns the best model so far.
 
     Parameters
     ----------
@@ -49,9 +50,10 @@ def train(
     loss
         What the model should avoid: one of `twigcut.losses`, or its name.
     model
-        The model to start from; for examples with seeds, by default ``"default"``. It changes only
-        where held-out examples gain. Given a model that needs strokes, examples without seeds get
-        synthetic ones. Of a model with no network, such as ``"paper"``, only the cues are used.
+        The model to start from. By default that is ``"lines"`` if the truths mark lines, and else
+        ``"objects"`` for examples with seeds, which changes only where held-out examples gain.
+        Given a model that needs strokes, examples without seeds get synthetic ones. Of a model
+        with no network, such as ``"paper"``, only the cues are used.
     unattended
         Learn to segment with no hints, although the examples have seeds.
     cooperative
@@ -73,16 +75,18 @@ def train(
     loss, start = losses.resolve(loss), None if model is None else load_model(model)
     listed = examples if isinstance(examples, Sequence) else list(examples)
     require_valid(len(listed), options)
+    if start is None and not cooperative and shows_lines(_by_class(listed)):
+        start = load_model("lines")
     if start is None and not unattended and _has_seeds(listed):
-        start = load_model("default")
+        start = load_model("objects")
     needs_strokes = start is not None and start.needs_hints
     if unattended and needs_strokes:
         raise InputError(f"the model {model} needs strokes; leave it out to train unattended")
     if cooperative and not needs_strokes:
         raise InputError("cooperative caps need seeds; leave them out to train unattended")
 
-    if isinstance(listed, Dataset) and not needs_strokes:
-        listed = Dataset(by_class(listed.entries))
+    if not needs_strokes:
+        listed = _by_class(listed)
     names = list_names(listed)
     if not needs_strokes:
         listed = rank_classes(listed, start)
@@ -122,6 +126,10 @@ def _tune(start: Model | None, run: TrainingRun) -> tuple[Model, Iterable[Exampl
     if start.predictor.tuner is None:
         return start, run.examples()
     return pkgutil.resolve_name(start.predictor.tuner)(start, run)
+
+
+def _by_class(examples: Sequence[Example]) -> Sequence[Example]:
+    return Dataset(by_class(examples.entries)) if isinstance(examples, Dataset) else examples
 
 
 def _has_seeds(examples: Sequence[Example]) -> bool:

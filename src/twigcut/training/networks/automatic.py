@@ -95,7 +95,7 @@ def train_network(start: Model | None, run: TrainingRun) -> tuple[Model, Iterato
         "pairwise": {"contrast": (1.0, 0, 0, 0, 0, 0) * 2},
     }
     model = model.model_copy(update=head if n_labels == 2 else {})
-    return model, (_mark_head_window(checked(each), run.n_examples) for each in run.examples())
+    return model, (mark_head_window(checked(each), run.n_examples) for each in run.examples())
 
 
 def _make_sources(example: Example, given: AutomaticPredictor | None) -> list[Source]:
@@ -187,7 +187,7 @@ def _make_sampler(
     return draw
 
 
-def _mark_head_window(example: Example, n_examples: int) -> Example:
+def mark_head_window(example: Example, n_examples: int) -> Example:
     """Seed all but the window that holds the most object, so that only that counts."""
     truth = np.asarray(example.truth)
     sides = np.array(fit_shape((1,) * truth.ndim, HEAD_PIXELS / n_examples, most=truth.shape))
