@@ -1,4 +1,4 @@
-"""Shift a readout until its masks have the widths and the lengths of the training masks."""
+"""Shift a readout towards the widths and the lengths of the training masks."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -23,7 +23,8 @@ STEPS = np.array([0.125, 0.5, 0.25, 10])
 MOVES = np.array([(1, 0, 0, 0), (-1, 0, 1, 0), (-1, 1, 0, 0), (0, 0, 1, 0)])
 STRIDES, MOST_EXTENT_STEPS = (4, 2, 1), 10
 TOLERANCES = 0.04, 0.11  # of the length and the median width; a smaller error is free
-ERROR_COST = 0.25  # in clDice, of a relative error
+#: In clDice, of a relative error. Forcing thin lines to their exact width costs up to 0.06.
+ERROR_COST = 0.05
 LEAST_GAIN = 3e-4  # of a move
 
 Point = tuple[int, ...]
