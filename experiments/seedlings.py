@@ -10,6 +10,7 @@ import numpy as np
 
 import twigcut
 from recipes import BUILD
+from recipes.lines.plan import line_model
 from twigcut.io.tracings import read_tracing
 
 from .tables import table
@@ -24,6 +25,8 @@ def command(*words):
 
 def predict(source, photos):
     """Segment every other photo with a model that learned from the rest."""
+    # The bundled `lines` has seen some of these photos, and this one no real lines at all.
+    line_model(source.parent, "made-up").save(start := FOLDER / "start.json")
     for fold in (0, 1):
         model, training, test = (FOLDER / f"{name}{fold}" for name in ("model", "train", "test"))
         for k, photo in enumerate(photos):
@@ -32,7 +35,7 @@ def predict(source, photos):
                 (root / file.parent.name).mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(file, root / file.parent.name / file.name)
         if not (model := model.with_suffix(".json")).exists():
-            command("train", training, "-o", model)
+            command("train", training, "--model", start, "-o", model)
         command("segment", test / "images", "--model", model, "-o", FOLDER / "masks")
 
 

@@ -109,7 +109,7 @@ def test_a_stored_model_still_works(beetle, name):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 4}, "upgrade twigcut"),
+        ({"version": 5}, "upgrade twigcut"),
         ({"format": "other"}, "no model"),
         ({"unary": {"bias": [1, 2]}}, "2 weights for 'bias'"),
         ({"unary": {"aura": [1]}}, "unknown cue"),

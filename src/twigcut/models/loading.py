@@ -57,7 +57,7 @@ def _parse(content: bytes, path: Path) -> Model:
         raise FileError(f"{path} is no model; give a JSON file from `twigcut train`")
     if isinstance(version := fields.get("version"), int) and version > FORMAT_VERSION:
         raise FileError(f"{path} has format version {version}; upgrade twigcut to read it")
-    if version in (1, 2):  # they lack only fields that have defaults
+    if version in (1, 2, 3):  # they lack only fields that have defaults
         fields["version"] = FORMAT_VERSION
     try:
         return Model.model_validate(fields)

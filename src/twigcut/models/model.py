@@ -31,7 +31,7 @@ from .head_cues import pixel_cues
 from .no_network import NO_NETWORK
 from .predictor import Predictor, find_architecture
 
-FORMAT_VERSION: Final = 3
+FORMAT_VERSION: Final = 4
 
 #: The 51 unary and 12 pairwise features of Osokin and Kohli (2014).
 PAPER_CUES = ("rgb", "luv", "bias", "colour_posteriors", "distance_ramps", "contrast")
@@ -56,7 +56,7 @@ class Model(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     format: Literal["twigcut-model"] = "twigcut-model"
-    version: Literal[3] = FORMAT_VERSION
+    version: Literal[4] = FORMAT_VERSION
     #: What each feature of each pixel cue adds to the cost of the object.
     unary: dict[str, tuple[FiniteFloat, ...]]
     #: What each feature of each edge cue adds to the cost of a boundary. With none, each pixel
