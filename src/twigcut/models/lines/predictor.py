@@ -58,6 +58,11 @@ class Pyramid:
         found = ([sums for sums in each if sums is not None] for each in self.map(work))
         return [np.sum(each, axis=0) if each else None for each in found]
 
+    def blend(self, readout: Readout) -> list[Floats]:
+        """Steer by what was learned, and by this image's surest lines, which may look otherwise."""
+        pairs = zip(readout.sums, self.sure_sums, strict=True)
+        return [np.add(learned, own) for learned, own in pairs]
+
     @cached_property
     def sure_sums(self) -> list[Floats]:
         sums = self.map(lambda _, level, tile: steering.sum_sure_lines(tile, level.encode(tile)))
@@ -127,8 +132,7 @@ class LinePredictor(Predictor):
         logits = {}
         for label, scores in encoding.items():
             fused = scores.fuse(seen, shape)
-            if not self.readout:
-                favour_faint_lines(fused)
+            favour_faint_lines(fused)
             drop_specks(fused, extent, hints.seeds[seen.slices] == label + 1)
             logits[label] = fused[window.within(seen)]
         if 0 in hints.targets:
@@ -187,7 +191,7 @@ class LinePredictor(Predictor):
 
         stroked = pyramid.sum_strokes(strokes_in)
         if self.readout:
-            priors = [np.array(each) for each in self.readout.sums]
+            priors = pyramid.blend(self.readout)
         elif all(sums is not None and sums[0, -1] for sums in stroked):
             return [sums for sums in stroked if sums is not None]
         else:

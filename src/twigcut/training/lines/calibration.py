@@ -11,7 +11,7 @@ from ..._utils.tiling import for_each
 from ..._utils.window import Window
 from ...models.lines import LinePredictor, Readout
 from ...models.lines.predictor import Pyramid, drop_specks
-from ...models.lines.readout import CENTRE_INDEX, RIDGE_INDEX
+from ...models.lines.readout import CENTRE_INDEX, RIDGE_INDEX, favour_faint_lines
 from ...skeleton.measures import measure
 from ...skeleton.thinning import skeleton_of
 from ..run import TrainingRun
@@ -39,6 +39,7 @@ class _Scored(NamedTuple):
     def mask(self, point: Point) -> Mask:
         bias, centre, ridge, min_extent = (STEPS * point).tolist()
         logits = self.planes[0] + centre * self.planes[1] + ridge * self.planes[2] + bias
+        favour_faint_lines(logits)
         drop_specks(logits, int(min_extent))
         return (logits > 0) & (self.part.truth >= 0)
 
@@ -86,7 +87,7 @@ def calibrate(
 
     def score(pair: tuple[Pyramid, Part]) -> _Scored:
         pyramid, part = pair
-        shape, sums = part.truth.shape, [np.array(each) for each in readout.sums]
+        shape, sums = part.truth.shape, pyramid.blend(readout)
         planes = [
             network.model_copy(update={"readout": each})
             .score(pyramid, sums)

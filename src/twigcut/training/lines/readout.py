@@ -68,7 +68,9 @@ def train_readout(start: Model, run: TrainingRun) -> tuple[Model, Iterable[Examp
 
 
 def _sum_truth(pyramid: Pyramid, part: Part) -> list[Floats | None]:
-    return pyramid.sum_strokes(lambda w: np.stack([part.truth[w.slices] == k for k in (1, 0)]))
+    """A mask's background is no stroke: it holds the lines' own fringes, and would remove them."""
+    strokes = np.stack([part.truth == 1, (part.truth == 0) & is_scribbled(part.truth)])
+    return pyramid.sum_strokes(lambda window: strokes[:, *window.slices])
 
 
 def _untrained(network: LinePredictor, pyramids: Sequence[Pyramid], sums: list[Floats]) -> Readout:
@@ -91,7 +93,7 @@ def _draw_samples(
     network: LinePredictor, readout: Readout, pyramid: Pyramid, part: Part, count: int
 ) -> Samples:
     """Draw mostly where the truth or the network has a line, and weigh to make up for that."""
-    truth, sums = part.truth, [np.array(each) for each in readout.sums]
+    truth, sums = part.truth, pyramid.blend(readout)
     logits = network.score(pyramid, sums).fuse(Window.whole(truth.shape), truth.shape)
     near = ndimage.maximum_filter((truth == 1) | (logits > -2.5), 3)
     chances = np.where(near, 1, min(0.5 * (near.sum() + 100) / near.size, 1)) * (truth >= 0)
