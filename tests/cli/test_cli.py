@@ -142,7 +142,7 @@ def test_names_stay_text_in_the_table(run, dataset):
         ([*ONE, "-o", "m.jpg"], r"\.png"),
         ([*ONE, "-o", "m.png", "--overlay", "look.txt"], r"\.png"),
         ([*ONE, "-o", "text.png/m.png"], "cannot write"),
-        ([*ONE, "-o", "m.png", "--model", "best"], "one of: default, sam"),
+        ([*ONE, "-o", "m.png", "--model", "best"], "one of: default, objects, lines, sam"),
         ([*ONE, "-o", "m.png", "--model", "text.png"], "no model"),
         (["segment", "beetles", "-o", "beetles/masks"], "overwrite an input"),
         (["train", "beetles", "-o", "m.json", "--loss", "dice"], "choose from"),

@@ -161,3 +161,9 @@ def test_the_command_line_segments_a_folder_with_no_hints(run, tmp_path):
     assert run("segment", "in", "--model", "lines", "-o", "out")[0] == 0
     for name, truth in zip("ab", DARK, strict=True):
         assert iou(twigcut.read_mask(f"out/{name}.png") > 0, truth) > 0.8
+
+
+@pytest.mark.parametrize("spacing", [(1e18, 1), (1, 1e18), (1e12, 1, 1)])
+def test_an_extreme_pixel_shape_takes_no_extreme_memory(spacing):
+    image = np.zeros((24,) * len(spacing))
+    assert not twigcut.segment(image, model="lines", spacing=spacing).mask.any()

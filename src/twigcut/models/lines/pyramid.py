@@ -27,6 +27,7 @@ TILINGS = {2: Tiling(3, 16, 512, 32), 3: Tiling(2, 8, 96, 16)}
 HEAD_MARGIN = 8  # pixels
 #: The encodings of so many pixels of the first level are kept, at about 60 bytes each.
 KEPT_PIXELS = 6_500_000
+MOST_STRETCH = 32  # of a pixel; more would only make one axis endless
 MOST_GROWTH = 4  # in the number of voxels, when thick slices are resampled to cubes
 
 
@@ -98,8 +99,9 @@ class Level:
 
 def build_pyramid(image: PreparedImage, encoder: OnnxGraph) -> list[Level]:
     """Each level has half the resolution of the one before."""
-    finest = max((math.prod(image.spacing) / MOST_GROWTH) ** (1 / image.ndim), 1)
-    extent = np.multiply(image.shape, image.spacing / finest)
+    spacing = np.minimum(image.spacing, MOST_STRETCH)
+    finest = max((math.prod(spacing) / MOST_GROWTH) ** (1 / image.ndim), 1)
+    extent = np.multiply(image.shape, spacing / finest)
     return [
         Level(
             image,
