@@ -86,9 +86,14 @@ class Tracing:
         )
 
     @property
+    def chains(self) -> Chains:
+        """The branches, as chains of indices into `points`."""
+        return Chains(np.arange(len(self.points)), self.offsets)
+
+    @property
     def segments(self) -> Ints:
         """(segments, 2): the pairs of points that follow each other on a branch."""
-        return Chains(np.arange(len(self.points)), self.offsets).links
+        return self.chains.links
 
     @cached_property
     def lengths(self) -> Floats:

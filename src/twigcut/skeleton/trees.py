@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from .._utils.arrays import Floats, Ints, as_floats
 from ..errors import InputError
-from .chains import Chains, dot, label_vertices, norm, unit
+from .chains import dot, label_vertices, norm, unit
 from .roots import Forest, Root
 from .tracing import Tracing
 
@@ -45,7 +45,7 @@ class _Graph(NamedTuple):
 
     @classmethod
     def of(cls, tracing: Tracing) -> Self:
-        chains = Chains(np.arange(len(tracing.points)), tracing.offsets)
+        chains = tracing.chains
         widths = np.add.reduceat(tracing.widths, tracing.offsets[:-1]) / chains.sizes
         arcs = chains.arcs(tracing.points)
         reach = np.minimum(tracing.lengths, 3 * widths + 8 * tracing.spacing.min())
